@@ -1,0 +1,1 @@
+"""Latency and memory: the engine behind `smearkit bench`, and the study."""

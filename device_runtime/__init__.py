@@ -1,0 +1,1 @@
+"""All that runs on the Pi: pictures, cells, bundles, slide statistics and the station."""

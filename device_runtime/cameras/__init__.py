@@ -1,0 +1,1 @@
+"""Cameras behind one small interface, and the live feed that keeps one running."""

@@ -1,0 +1,28 @@
+"""What the station needs from a camera."""
+
+from abc import ABC, abstractmethod
+
+from device_runtime.arrays import Array
+
+Exposure = dict[str, float]
+"""A camera's own settings for exposure and white balance."""
+
+
+class Camera(ABC):
+    """One connection to a camera. Its methods raise `CameraError`, and may block if it stalls."""
+
+    name: str
+
+    def open(self, exposure: Exposure | None) -> Exposure:
+        """Start with these settings fixed, or measure the light once and fix those. Returns them."""
+        return {}
+
+    @abstractmethod
+    def read(self) -> Array:
+        """The next frame, as RGB uint8."""
+
+    def next_field(self) -> None:  # noqa: B027
+        """Called after a capture. A camera with no stage behind it moves on by itself."""
+
+    def close(self) -> None:  # noqa: B027
+        """Free the device."""

@@ -1,0 +1,124 @@
+"""Find the red cells of a field at any magnification, with a small convolutional network.
+
+For each 4 × 4 block of pixels the network gives the odds that a red cell is centred there, the
+offset to that centre, and the logarithms of the cell's rays.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from device_runtime.arrays import Array
+from device_runtime.illumination import LitView
+from device_runtime.network import Network
+from device_runtime.outlines import Outlines
+
+DIAMETER = 22
+"""Fields are resized until their typical cell is this many pixels across."""
+STRIDE = 4
+ODDS_SCALE = 4
+"""The network gives log-odds divided by this, so that all its outputs suit one int8 range."""
+INPUT_RANGE = (-0.5, 3.5)
+MIN_CONFIDENCE = 0.3
+SURE = 0.5
+MIN_INSIDE = 0.72
+MAX_SPAN = 100
+"""The widest view that is searched, in cell diameters."""
+
+# View sizes at which to look for cells of a familiar size, the likeliest first.
+_TRIAL_SIDES = (300, 150, 600, 75, 1200)
+_FAMILIAR = (12, 38)
+
+
+@dataclass(frozen=True)
+class FoundCells:
+    """Outlines in the view's pixels, including those of cells that its edge cuts."""
+
+    outlines: Outlines
+    confidence: Array
+    share_inside: Array
+    explained: float  # Sure cells' area over the stained area.
+
+    @property
+    def diameter(self) -> float:
+        sure = self.outlines.diameters[self.confidence > SURE]
+        return float(np.median(sure)) if len(sure) else 0.0
+
+    @property
+    def countable(self) -> Outlines:
+        return self.outlines[self.share_inside >= MIN_INSIDE]
+
+
+class CellFinder:
+    def __init__(self, model: bytes, min_confidence: float = MIN_CONFIDENCE) -> None:
+        self.network = Network(model)
+        self._min_confidence = min_confidence
+
+    def __call__(self, view: LitView) -> FoundCells:
+        """Search for the magnification, then find the cells at the size that suits the network."""
+        side = float(np.sqrt(view.pixels.shape[0] * view.pixels.shape[1]))
+        trials = []
+        for trial_side in _TRIAL_SIDES:
+            if trials and trial_side > 2 * side:
+                continue
+            found = self._find_at(view, trial_side / side)
+            familiar = _FAMILIAR[0] < found.diameter * trial_side / side < _FAMILIAR[1]
+            trials.append((found.explained * (1 if familiar else 0.3), trial_side / side, found))
+            if familiar and found.explained > 0.5:
+                break
+        _, zoom, found = max(trials, key=lambda trial: trial[0])
+        for tolerance in (0.03, 0.15):
+            if not found.diameter or side / found.diameter > MAX_SPAN:
+                break
+            if abs(np.log(found.diameter * zoom / DIAMETER)) > tolerance:
+                # Steps keep the result the same when a file is saved again in another format.
+                zoom = 2 ** (round(np.log2(DIAMETER / found.diameter) * 8) / 8)
+                found = self._find_at(view, zoom)
+        return found
+
+    def _find_at(self, view: LitView, zoom: float) -> FoundCells:
+        height, width = view.pixels.shape[:2]
+        size = (max(1, round(width * zoom)), max(1, round(height * zoom)))
+        # Bare glass all round gives cells at the edge a centre, and makes the sides even.
+        margin = 2 * STRIDE
+        right, bottom = (margin + -side % margin for side in size)
+        density = cv2.copyMakeBorder(
+            view.density(size), margin, bottom, margin, right, cv2.BORDER_CONSTANT
+        )
+        maps = self.network(density[None])[0]
+        outlines, confidence = _distinct(*read_peaks(maps, self._min_confidence))
+        outlines = Outlines(outlines.centres - margin, outlines.rays)
+        mask = view.mask(size)
+        inside = outlines.share_inside(mask)
+        sure_area = (outlines.areas * inside)[confidence > SURE].sum()
+        explained = sure_area / max(1, view.stained * cv2.countNonZero(mask))
+        centres = outlines.centres * (width / size[0], height / size[1])
+        return FoundCells(Outlines(centres, outlines.rays / zoom), confidence, inside, explained)
+
+
+def read_peaks(maps: Array, min_confidence: float) -> tuple[Outlines, Array]:
+    """Outlines and confidences at the local maxima of the network's output, row by row."""
+    odds = np.ascontiguousarray(maps[..., 0]) * ODDS_SCALE
+    peaks = odds >= cv2.dilate(odds, np.ones((3, 3), np.uint8))
+    rows, columns = np.nonzero(peaks & (odds > np.log(min_confidence / (1 - min_confidence))))
+    values = maps[rows, columns].astype(np.float64)
+    centres = (np.stack([columns, rows], axis=1) + 0.5 + values[:, 1:3]) * STRIDE
+    outlines = Outlines(centres, np.exp(values[:, 3:]) * DIAMETER / 2)
+    return outlines, 1 / (1 + np.exp(-odds[rows, columns]))
+
+
+def _distinct(outlines: Outlines, confidence: Array) -> tuple[Outlines, Array]:
+    """Of two peaks on one cell, keep the surer. Peaks come in row order, so rivals are near."""
+    keep = np.ones(len(outlines), bool)
+    reach = 0.42 * outlines.diameters
+    x, y = outlines.centres.T
+    for lag in range(1, len(outlines)):
+        rise = y[lag:] - y[:-lag]
+        if rise.min() > reach.max() + 4 * STRIDE:
+            break
+        near = np.hypot(x[lag:] - x[:-lag], rise) < np.maximum(reach[lag:], reach[:-lag])
+        first_wins = confidence[:-lag] >= confidence[lag:]
+        keep[lag:] &= ~(near & first_wins)
+        keep[:-lag] &= ~(near & ~first_wins)
+    return outlines[keep], confidence[keep]

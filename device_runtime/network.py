@@ -1,0 +1,82 @@
+"""Run an int8 TFLite network on LiteRT, or on tflite-runtime where that is all there is."""
+
+import importlib
+import importlib.util
+import os
+import queue
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from device_runtime.arrays import Array
+
+RUNTIME = "ai_edge_litert" if importlib.util.find_spec("ai_edge_litert") else "tflite_runtime"
+Interpreter = importlib.import_module(f"{RUNTIME}.interpreter").Interpreter
+
+
+_first_use = threading.Lock()
+
+
+@contextmanager
+def _without_delegate_banner() -> Iterator[None]:
+    """LiteRT announces XNNPACK on standard error once a process, and has no setting against it."""
+    if not _first_use.acquire(blocking=False):
+        yield
+        return
+    with open(os.devnull, "wb") as nowhere, open(os.dup(2), "wb") as original:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(original.fileno(), 2)
+
+
+class Network:
+    """A network with one input and one output. Any number of threads may call it at once."""
+
+    def __init__(self, model: bytes, threads: int = 1) -> None:
+        self.model = model
+        self._threads = threads
+        self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        with self._interpreter() as interpreter:
+            self._input = interpreter.get_input_details()[0]
+            self._output = interpreter.get_output_details()[0]
+        self.input_shape: tuple[int, ...] = tuple(self._input["shape"][1:].tolist())
+        self.output_size = int(self._output["shape"][-1])
+
+    @contextmanager
+    def _interpreter(self) -> Iterator[Any]:
+        try:
+            interpreter = self._idle.get_nowait()
+        except queue.Empty:
+            interpreter = Interpreter(model_content=self.model, num_threads=self._threads)
+            with _without_delegate_banner():
+                interpreter.allocate_tensors()
+        yield interpreter
+        self._idle.put(interpreter)
+
+    @property
+    def delegated(self) -> bool:
+        """Whether XNNPACK took the graph. Its start-up message appears even when it took none."""
+        with self._interpreter() as interpreter:
+            return any(op["op_name"] == "DELEGATE" for op in interpreter._get_ops_details())
+
+    def __call__(self, batch: Array) -> Array:
+        """Map real-valued inputs (n, height, width, channels) to float32 outputs."""
+        scale, zero = self._input["quantization"]
+        if scale:
+            steps = batch * np.float32(1 / scale)
+            steps += zero
+            batch = np.rint(steps, out=steps).clip(-128, 127, out=steps).astype(np.int8)
+        with self._interpreter() as interpreter:
+            if interpreter.tensor(self._input["index"])().shape != batch.shape:
+                interpreter.resize_tensor_input(self._input["index"], batch.shape)
+                interpreter.allocate_tensors()
+            interpreter.set_tensor(self._input["index"], batch)
+            interpreter.invoke()
+            output: Array = interpreter.get_tensor(self._output["index"]).astype(np.float32)
+        scale, zero = self._output["quantization"]
+        return (output - np.float32(zero)) * np.float32(scale) if scale else output

@@ -1,0 +1,47 @@
+"""Pictures for people: a field with its cells marked, and one cell enlarged."""
+
+import cv2
+import numpy as np
+
+from device_runtime.arrays import Array
+from device_runtime.illumination import resize
+from device_runtime.screening import ScreenedField
+
+_OUTLINE, _FLAG, _WHITE = (0, 105, 100), (215, 20, 20), (255, 255, 255)
+
+
+def encode_jpeg(pixels: Array, quality: int = 82) -> bytes:
+    bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def shrink(pixels: Array, longest: int) -> Array:
+    """A copy whose longer side is at most `longest`."""
+    zoom = min(1, longest / max(pixels.shape[:2]))
+    return resize(pixels, (max(1, round(pixels.shape[1] * zoom)), max(1, round(pixels.shape[0] * zoom))))
+
+
+def field_overlay(field: ScreenedField, longest: int = 900) -> bytes:
+    """JPEG. Flags differ from other cells in shape and by a number, not just in colour."""
+    picture = shrink(field.view.pixels, longest)
+    zoom = picture.shape[1] / field.view.pixels.shape[1]
+    corners = np.rint((field.outlines.scaled(zoom).corners() - 0.5) * 8).astype(np.int32)
+    cv2.polylines(picture, list(corners[~field.flagged]), True, _OUTLINE, 1, cv2.LINE_AA, shift=3)
+    boxes = np.rint(field.view_boxes * zoom).astype(int).tolist()
+    for index in np.flatnonzero(field.flagged):
+        x, y, width, height = boxes[index]
+        for colour, thickness in ((_WHITE, 4), (_FLAG, 2)):
+            cv2.rectangle(picture, (x - 4, y - 4), (x + width + 4, y + height + 4), colour, thickness)
+        label, corner = str(index + 1), (max(0, x - 5), max(16, y - 6))
+        cv2.rectangle(picture, corner, (corner[0] + 11 * len(label) + 4, corner[1] - 16), _FLAG, -1)
+        cv2.putText(picture, label, (corner[0] + 2, corner[1] - 3), 0, 0.5, _WHITE, 1, cv2.LINE_AA)
+    return encode_jpeg(picture)
+
+
+def close_up(pixels: Array, box: Array, side: int = 192) -> bytes:
+    """JPEG of the cell in `box` with its surroundings, which tell a platelet from a parasite."""
+    x, y, width, height = map(float, box)
+    zoom = side / (1.5 * max(width, height))
+    shift = [side / 2 - zoom * (x + width / 2), side / 2 - zoom * (y + height / 2)]
+    warp = np.column_stack([np.eye(2) * zoom, shift])
+    return encode_jpeg(cv2.warpAffine(pixels, warp, (side, side), flags=cv2.INTER_CUBIC), 90)

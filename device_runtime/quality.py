@@ -1,0 +1,107 @@
+"""Reject fields in which a parasite could go unseen, since they would add healthy cells."""
+
+import cv2
+import numpy as np
+
+from device_runtime.arrays import Array
+from device_runtime.errors import FieldRejectedError
+from device_runtime.finder import MAX_SPAN, SURE, FoundCells
+from device_runtime.illumination import LitView, resize
+from device_runtime.outlines import RAYS, Outlines, directions
+from device_runtime.pictures import GREY_ADVICE, is_grey
+from device_runtime.preprocessing import OPTICAL_DENSITY
+
+MIN_BRIGHTNESS = 60
+MIN_CONTRAST = 0.05
+MIN_DIAMETER = 28  # A ring's chromatin dot is then about 3 pixels across.
+MIN_CELLS = 5
+MIN_EXPLAINED = 0.25
+MAX_COVERAGE = 0.85
+MAX_EDGE_WIDTH = 0.2
+MAX_CLIPPED = 0.3
+
+_PROFILE = np.linspace(-0.25, 0.25, 21)  # Across a rim, in cell diameters.
+_PROFILED_CELLS = 64
+
+
+def check_lighting(view: LitView) -> None:
+    """The checks that need no cells. Raises `FieldRejectedError`."""
+    if view.brightness < MIN_BRIGHTNESS:
+        raise FieldRejectedError("too dark: turn the lamp up or open the condenser")
+    if is_grey(view.pixels):  # A camera's frame has not been through `read_picture`.
+        raise FieldRejectedError(GREY_ADVICE)
+    if view.contrast < MIN_CONTRAST:
+        if view.brightness >= 254:
+            raise FieldRejectedError("overexposed or blank: turn the lamp down and find the film")
+        raise FieldRejectedError("blank: move to the stained part of the film, and focus")
+
+
+def check_cells(view: LitView, found: FoundCells, reduction: int = 1) -> None:
+    """The checks on what the finder saw. Raises `FieldRejectedError`."""
+    sure = found.outlines[(found.confidence > SURE) & (found.share_inside > 0.95)]
+    height, width = view.pixels.shape[:2]
+    if len(sure) < MIN_CELLS or found.explained < MIN_EXPLAINED:
+        raise FieldRejectedError(
+            "no smear recognised, or badly blurred: focus on a part of a thin film where the red "
+            "cells lie side by side"
+        )
+    if found.diameter * reduction < MIN_DIAMETER:
+        raise FieldRejectedError(
+            f"cells too small to show a ring ({found.diameter * reduction:.0f} pixels across, "
+            f"{MIN_DIAMETER} needed): use the 100× objective or a higher resolution"
+        )
+    if np.sqrt(width * height) > MAX_SPAN * found.diameter:
+        raise FieldRejectedError(f"over {MAX_SPAN} cells across: use a higher magnification")
+    inside = _sample(view.pixels, sure.centres[:, None] + 0.6 * sure.rays[..., None] * directions(RAYS))
+    if np.mean(inside.max(axis=2) >= 254) > MAX_CLIPPED:
+        raise FieldRejectedError("overexposed: turn the lamp down or shorten the exposure")
+    if edge_width(view, sure, found.diameter) > MAX_EDGE_WIDTH:
+        raise FieldRejectedError("blurred: focus, hold the stage still, and capture again")
+    if not _is_stained_like_blood(view, inside):
+        raise FieldRejectedError("no smear recognised: these are not the colours of a stained film")
+    if coverage(view, found) > MAX_COVERAGE:
+        raise FieldRejectedError("overcrowded: move towards the thin end of the film")
+
+
+def coverage(view: LitView, found: FoundCells) -> float:
+    """The cells' summed area over that of the field of view. Overlaps count twice."""
+    lit_area = cv2.contourArea((view.hull * view.pixels.shape[1::-1]).astype(np.float32))
+    return float((found.outlines.areas * found.share_inside).sum() / lit_area)
+
+
+def edge_width(view: LitView, cells: Outlines, diameter: float) -> float:
+    """How wide the cells' rims look, in cell diameters: each rim's height over its steepest slope.
+
+    It depends on neither contrast nor magnification. The worst direction counts, which catches
+    a moving stage, and so do the softer cells, which catches a tilted slide.
+    """
+    cells = cells[np.unique(np.linspace(0, len(cells) - 1, _PROFILED_CELLS).astype(int))]
+    height, width = view.pixels.shape[:2]
+    zoom = min(1, 40 / diameter)
+    green = resize(cv2.extractChannel(view.pixels, 1), (round(width * zoom), round(height * zoom)))
+    green = cv2.GaussianBlur(green, (0, 0), 0.02 * diameter * zoom)  # Or noise would pass as detail.
+    radii = cells.rays[..., None] + _PROFILE * diameter
+    points = cells.centres[:, None, None] + radii[..., None] * directions(RAYS)[:, None]
+    profiles = OPTICAL_DENSITY[_sample(green, points.reshape(-1, len(_PROFILE), 2) * zoom)]
+    profiles = profiles.reshape(len(cells), RAYS, -1)
+    heights = profiles[..., :10].max(axis=2) - profiles[..., 10:].min(axis=2)
+    slopes = (profiles[..., :-2] - profiles[..., 2:]).max(axis=2) / (_PROFILE[2] - _PROFILE[0])
+    widths = heights / np.maximum(slopes, 1e-6)
+    # A rim that touches a neighbour has no step down to glass, and says nothing about focus.
+    free = heights >= 0.8 * np.median(heights)
+    by_cell = [np.median(row[use]) for row, use in zip(widths, free, strict=True) if use.any()]
+    axes = zip(widths.reshape(-1, RAYS // 2).T, free.reshape(-1, RAYS // 2).T, strict=True)
+    by_axis = [np.median(row[use]) for row, use in axes if use.any()]
+    return float(max([np.quantile(by_cell, 0.75), *by_axis])) if by_cell else np.inf
+
+
+def _is_stained_like_blood(view: LitView, inside: Array) -> bool:
+    """Eosin and azure both absorb green. Unstained, green, or yellow discs are something else."""
+    cells = np.median(OPTICAL_DENSITY[inside].reshape(-1, 3), axis=0)
+    red, green, blue = cells - np.median(view.glass.reshape(-1, 3), axis=0)
+    return bool(green > 0.6 * max(red, blue) and green > 0.9 * min(red, blue))
+
+
+def _sample(pixels: Array, points: Array) -> Array:
+    positions = (points - 0.5).astype(np.float32)
+    return cv2.remap(pixels, positions, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]

@@ -1,0 +1,80 @@
+"""Screen one field: decode, check, find, crop and score."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from device_runtime.arrays import Array
+from device_runtime.bundle import Bundle
+from device_runtime.cropping import cut_cells
+from device_runtime.finder import FoundCells
+from device_runtime.illumination import LitView, lit_view
+from device_runtime.outlines import Outlines
+from device_runtime.pictures import Picture, read_picture
+from device_runtime.quality import check_cells, check_lighting
+from device_runtime.scoring import Stopwatch
+
+WORKING_PIXELS = 4_200_000
+_ENOUGH_DIAMETER = 44
+
+
+@dataclass(frozen=True)
+class ScreenedField:
+    """An accepted field. Outlines are in the pixels of `view`, which may be cropped and reduced."""
+
+    view: LitView
+    reduction: int
+    outlines: Outlines
+    scores: Array
+    flagged: Array
+
+    @property
+    def view_boxes(self) -> Array:
+        return self.outlines.boxes(*self.view.pixels.shape[1::-1])
+
+    @property
+    def boxes(self) -> Array:
+        """(n, 4) as x, y, width, height in the upright picture at its full size."""
+        return (self.view_boxes + np.array([*self.view.origin, 0, 0])) * self.reduction
+
+
+def screen_field(
+    bundle: Bundle, source: Path | bytes | Array, stopwatch: Stopwatch = nullcontext
+) -> ScreenedField:
+    """Screen a picture file, its bytes, or RGB pixels.
+
+    Raises `PictureError` if it cannot be read and `FieldRejectedError` if it cannot be trusted.
+    """
+    max_pixels = WORKING_PIXELS
+    while True:
+        with stopwatch("decode"):
+            picture = _decode(source, max_pixels)
+        view, found = _find(bundle, picture, stopwatch)
+        # Large pictures are decoded at a reduced size, unless that leaves the cells too coarse.
+        if picture.reduction == 1 or not 0 < found.diameter < _ENOUGH_DIAMETER:
+            break
+        max_pixels *= 4
+    with stopwatch("quality"):
+        check_cells(view, found, picture.reduction)
+    with stopwatch("crop"):
+        outlines = found.countable
+        cells = cut_cells(view, outlines)
+    scores = bundle.scorer(cells, stopwatch)
+    return ScreenedField(view, picture.reduction, outlines, scores, scores >= bundle.threshold)
+
+
+def _decode(source: Path | bytes | Array, max_pixels: int) -> Picture:
+    if isinstance(source, np.ndarray):
+        return Picture(source)
+    return read_picture(source, max_pixels=max_pixels)
+
+
+def _find(bundle: Bundle, picture: Picture, stopwatch: Stopwatch) -> tuple[LitView, FoundCells]:
+    with stopwatch("quality"):
+        view = lit_view(picture.pixels)
+        check_lighting(view)
+    with stopwatch("find"):
+        return view, bundle.finder(view)

@@ -1,0 +1,89 @@
+"""The Flask application: every request passes the guards before it reaches a route."""
+
+from flask import Flask, Response, jsonify, render_template, request
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+
+from device_runtime.errors import CameraError, SmearkitError
+from device_runtime.station import routes
+from device_runtime.station.access import SECURITY_HEADERS, PinGate, TooManyTriesError, foreign_cause
+from device_runtime.station.database import StorageError
+from device_runtime.station.microscope import Microscope
+from device_runtime.station.records import NotFoundError
+
+_COOKIE = "smearkit_session"
+_STATUS = {NotFoundError: 404, TooManyTriesError: 429, CameraError: 503, StorageError: 507}
+
+
+def _guarded_app(*, loopback_only: bool) -> Flask:
+    app = Flask(__name__)
+    app.config["MAX_CONTENT_LENGTH"] = routes.MAX_FORM_BYTES
+
+    @app.before_request
+    def refuse_other_sites() -> ResponseReturnValue | None:
+        cause = foreign_cause(request, loopback_only=loopback_only)
+        return ({"error": cause}, 403) if cause else None
+
+    @app.after_request
+    def add_security_headers(response: Response) -> Response:
+        for name, value in SECURITY_HEADERS.items():
+            response.headers.setdefault(name, value)
+        return response
+
+    @app.errorhandler(SmearkitError)
+    def explain(error: SmearkitError) -> ResponseReturnValue:
+        return {"error": str(error)}, _STATUS.get(type(error), 400)
+
+    @app.errorhandler(HTTPException)
+    def explain_http(error: HTTPException) -> ResponseReturnValue:
+        if isinstance(error, RequestEntityTooLarge):
+            return {"error": f"Too large: the limit is {request.max_content_length:,} bytes."}, 413
+        return {"error": error.description}, error.code or 500
+
+    return app
+
+
+def create_app(microscope: Microscope, options: routes.StationOptions, gate: PinGate | None = None) -> Flask:
+    """With no `gate`, the application answers only to loopback names."""
+    app = _guarded_app(loopback_only=gate is None)
+    if gate:
+        _require_pin(app, gate)
+    app.register_blueprint(routes.station_routes(microscope, options))
+    app.register_blueprint(routes.slide_routes(microscope, options))
+    app.register_blueprint(routes.review_routes(microscope))
+
+    @app.after_request
+    def count_change(response: Response) -> Response:
+        microscope.revision += request.method == "POST"
+        return response
+
+    return app
+
+
+def _require_pin(app: Flask, gate: PinGate) -> None:
+    @app.before_request
+    def ask_for_pin() -> ResponseReturnValue | None:
+        if request.endpoint in ("static", "unlock") or gate.admits(request.cookies.get(_COOKIE, "")):
+            return None
+        if request.path.startswith("/api/"):
+            return {"error": "Enter the station's PIN."}, 401
+        return render_template("pin.html"), 401
+
+    @app.post("/api/unlock")
+    def unlock() -> ResponseReturnValue:
+        if (token := gate.enter(routes.sent("pin", str))) is None:
+            return {"error": "That is not the PIN."}, 403
+        response = jsonify({})
+        response.set_cookie(_COOKIE, token, httponly=True, samesite="Strict")
+        return response
+
+
+def create_failure_app(message: str, *, loopback_only: bool) -> Flask:
+    """Shows why the station could not start, at the address where the operator will look."""
+    app = _guarded_app(loopback_only=loopback_only)
+
+    @app.errorhandler(404)
+    def failure(_error: HTTPException) -> ResponseReturnValue:
+        return render_template("failure.html", message=message), 503
+
+    return app

@@ -1,0 +1,1 @@
+"""From a trained run to the Pi: quantising, transpiling, bundling and flashing."""

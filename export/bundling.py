@@ -1,0 +1,128 @@
+"""Verify a trained model as it will be deployed, and pack it as a bundle."""
+
+import hashlib
+import io
+import json
+import zipfile
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import cv2
+import numpy as np
+
+from device_runtime import bundle as layout
+from device_runtime.arrays import Array
+from device_runtime.cropping import cut_cells
+from device_runtime.drawing.fields import Look, draw_field
+from device_runtime.head import load_head
+from device_runtime.illumination import lit_view
+from device_runtime.network import Network
+from device_runtime.preprocessing import Preprocessing
+from device_runtime.rates import ErrorRates
+from device_runtime.scoring import Scorer
+from export.transpiling import ExportError, reference_scores, transpile
+
+MAX_HEAD_DIFFERENCE = 1e-6
+MAX_INT8_COST = 0.01
+
+
+@dataclass(frozen=True)
+class CheckSample:
+    """Features of the same held-out cells from the int8 and the float extractor."""
+
+    int8: Array
+    float32: Array
+    labels: Array
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    recipe: str
+    head_name: str
+    estimator: Any
+    extractor: bytes
+    finder: bytes
+    preprocessing: Preprocessing
+    threshold: float = 0.5
+    second_look_above: float | None = None
+    rates: ErrorRates = field(default_factory=ErrorRates)
+    provenance: dict[str, Any] = field(default_factory=dict)
+
+
+def build_bundle(model: TrainedModel, sample: CheckSample) -> bytes:
+    """The bundle's zip. Raises `ExportError` if it would not score as the trained model does."""
+    stored = transpile(model.estimator)
+    head = load_head(stored.kind, stored.content)
+    expected = reference_scores(model.estimator, sample.int8)
+    difference = float(np.abs(head(sample.int8) - expected).max())
+    if not difference <= MAX_HEAD_DIFFERENCE:
+        raise ExportError(
+            f"the deployed {model.head_name} head differs from scikit-learn's by {difference:.1e}, "
+            f"over the limit of {MAX_HEAD_DIFFERENCE:.0e}"
+        )
+    int8_right, float_right = (
+        int(np.sum((scores >= model.threshold) == sample.labels))
+        for scores in (expected, reference_scores(model.estimator, sample.float32))
+    )
+    count = len(sample.labels)
+    if (cost := (float_right - int8_right) / count) > MAX_INT8_COST:
+        raise ExportError(
+            f"int8 costs {100 * cost:.1f} points of accuracy against float on {count} cells, "
+            f"over the limit of {100 * MAX_INT8_COST:g}"
+        )
+
+    scorer = Scorer(model.preprocessing, Network(model.extractor), head, model.second_look_above)
+    members = {
+        layout.FINDER: model.finder,
+        layout.EXTRACTOR: model.extractor,
+        stored.file: stored.content,
+        layout.SELF_TEST: _self_test(scorer),
+    }
+    manifest = {
+        "format_version": layout.FORMAT_VERSION,
+        "recipe": model.recipe,
+        "preprocessing": asdict(model.preprocessing),
+        "head": {"name": model.head_name, "kind": stored.kind, "file": stored.file},
+        "threshold": model.threshold,
+        "second_look_above": model.second_look_above,
+        "rates": asdict(model.rates),
+        "checks": {
+            "cells": count,
+            "head_difference": difference,
+            "int8_accuracy": int8_right / count,
+            "float_accuracy": float_right / count,
+        },
+        **model.provenance,
+    }
+    content = pack(manifest, members)
+    layout.open_bundle(io.BytesIO(content))
+    return content
+
+
+def pack(manifest: dict[str, Any], members: dict[str, bytes]) -> bytes:
+    """Zip the members with their checksums. The same contents always give the same bytes."""
+    digests = {name: hashlib.sha256(content).hexdigest() for name, content in members.items()}
+    text = json.dumps(manifest | {"sha256": digests}, indent=1).encode()
+    seal = hashlib.sha256(text).hexdigest().encode()
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in {layout.MANIFEST: text, layout.SEAL: seal, **members}.items():
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = 0o644 << 16
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+    return file.getvalue()
+
+
+def _self_test(scorer: Scorer) -> bytes:
+    """Drawn cells, so that no patient's picture travels in a bundle."""
+    drawn = draw_field(0, (400, 400), 0.3, Look(diameter=64))
+    view = lit_view(drawn.pixels)
+    whole = drawn.outlines.share_inside(view.mask((400, 400))) > 0.99
+    chosen = [np.flatnonzero(whole & (drawn.parasitized == kind))[:2] for kind in (True, False)]
+    cells = [
+        cv2.resize(cell, (64, 64), interpolation=cv2.INTER_NEAREST)
+        for cell in cut_cells(view, drawn.outlines[np.concatenate(chosen)])
+    ]
+    file = io.BytesIO()
+    np.savez(file, cells=np.stack(cells), scores=scorer(cells))
+    return file.getvalue()

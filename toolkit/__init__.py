@@ -1,0 +1,1 @@
+"""Data sets, recipes, training, evaluation and the command line."""

@@ -1,0 +1,84 @@
+"""The `smearkit` command. A subcommand's module is imported only when it is needed."""
+
+import importlib
+import logging
+import os
+import sys
+
+import click
+
+from device_runtime.errors import SmearkitError
+
+# Listed here so that `--help` imports none of them.
+COMMANDS = {
+    "demo": "Screen a drawn slide and write its report",
+    "screen": "Screen the fields of one slide",
+    "classify": "Score single-cell pictures",
+    "calibrate": "Measure this microscope's false flags on negative slides",
+    "serve": "Run the screening station",
+    "restore": "Put a station's backup into its data folder",
+    "flash": "Put the station on a Raspberry Pi OS card",
+    "doctor": "Check runtime, bundle, camera, disk and clock",
+    "bench": "Measure latency and memory on this machine",
+    "train": "Fit and evaluate a model",
+    "export": "Write a verified bundle from a run",
+    "evaluate": "Measure a bundle on labelled cells or fields",
+    "select": "Compare feature selection methods",
+}
+_EXTRA_OF = {"train": "train", "export": "train", "select": "train", "flash": "flash"}
+_PACKAGES = ("device_runtime", "export", "toolkit", "benchmarks")
+
+
+class _LazyCommands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return getattr(importlib.import_module(f"toolkit.commands.{cmd_name}"), cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except click.BadParameter as error:
+            message = error.format_message()
+        except SmearkitError as error:
+            message = str(error)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        except ModuleNotFoundError as error:
+            extra = _EXTRA_OF.get(ctx.invoked_subcommand or "", "train")
+            message = (
+                f"`{ctx.invoked_subcommand}` needs {error.name}, from the `{extra}` extra: "
+                f'run `pip install ".[{extra}]"` in the smearkit folder'
+            )
+        click.echo(f"smearkit: {' '.join(message.splitlines())}", err=True)
+        ctx.exit(2)
+
+
+@click.group(cls=_LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="smearkit")
+def smearkit() -> None:
+    """Screen thin blood smears for malaria. A research aid, not a certified diagnostic device."""
+
+
+def main() -> None:
+    # These are read when the libraries load, which has not happened yet.
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    if sys.argv[1:2] not in (["train"], ["select"], ["export"]):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Fields are what runs in parallel.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    for package in _PACKAGES:
+        logger = logging.getLogger(package)
+        logger.addHandler(logging.StreamHandler())
+        logger.setLevel(logging.INFO)
+        logger.propagate = False
+    smearkit(prog_name="smearkit")

@@ -1,0 +1,1 @@
+"""One module for each `smearkit` command, imported only when it runs."""

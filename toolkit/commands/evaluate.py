@@ -1,0 +1,52 @@
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from device_runtime.bundle import load_bundle
+from device_runtime.errors import SmearkitError
+from toolkit.commands import options
+from toolkit.datasets.sources import load_sources
+from toolkit.datasets.splits import TRAINING, VALIDATION, Part
+from toolkit.metrics import cell_metrics, laboratory_metrics, score_cells, score_fields
+from toolkit.summaries import cells_line, fields_line
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@options.bundle
+@options.as_json
+@click.option("--unseen", is_flag=True, help="Leave out the patients and runs that made the bundle.")
+def evaluate(paths: tuple[str, ...], bundle_path: Path | None, as_json: bool, unseen: bool) -> None:
+    """Measure a bundle on class folders of cells, COCO-labelled fields, or negative fields."""
+    bundle = load_bundle(bundle_path)
+    cells, fields = load_sources(paths)
+    used = bundle.manifest.get("training_data", {})
+    seen = {
+        group
+        for part in (TRAINING, VALIDATION)
+        for kind in ("patients", "runs")
+        for group in used.get(part, {}).get(kind, ())
+    }
+    fresh = Part([c for c in cells if c.patient not in seen], [f for f in fields if f.run not in seen])
+    data = fresh if unseen else Part(cells, fields)
+    if not (data.cells or data.fields):
+        raise SmearkitError(f"{paths[0]}: all of it was used to make the bundle")
+    familiar = {"cells": len(data.cells) - len(fresh.cells), "fields": len(data.fields) - len(fresh.fields)}
+    if any(familiar.values()):
+        note = "{cells} cells and {fields} fields helped to make this bundle; --unseen leaves them out."
+        click.echo(note.format_map(familiar), err=True)
+
+    figures: dict[str, Any] = {"bundle": bundle.name, "seen_in_training": familiar, "cells": None}
+    if data.cells:
+        scores = score_cells(bundle.scorer, data.cells)
+        figures["cells"] = cell_metrics(data.labels, scores, bundle.threshold)
+    figures["laboratories"] = laboratory_metrics(score_fields(bundle, data.fields), bundle.threshold)
+    if as_json:
+        click.echo(json.dumps(figures, indent=1))
+        return
+    if data.cells:
+        click.echo(f"Single cells: {cells_line(figures['cells'])}")
+    for name, laboratory in figures["laboratories"].items():
+        click.echo(f"{name}: {fields_line(laboratory)}")

@@ -1,0 +1,31 @@
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from device_runtime.bundle import load_bundle
+from device_runtime.files import write_atomically
+from export.bundling import build_bundle
+from export.pruning import prune
+from toolkit.commands import options
+from toolkit.runs import Run
+
+
+@click.command()
+@click.argument("run", type=options.FOLDER)
+@click.option("--out", type=options.FILE, required=True, help="The bundle to write, FILE.zip.")
+@click.option("--head", type=options.HEADS, help="[default: the best on validation data]")
+def export(run: Path, out: Path, head: str | None) -> None:
+    """Write a verified bundle. A run holds pickles, so export only runs that you trust."""
+    model, sample, selected = Run(run).load_model(head)
+    if selected is not None:
+        provenance = model.provenance | {"selected_features": selected.tolist()}
+        model = replace(model, extractor=prune(model.extractor, selected), provenance=provenance)
+    write_atomically(out, build_bundle(model, sample))
+    bundle = load_bundle(out)
+    checks = bundle.manifest["checks"]
+    click.echo(
+        f"{out}: {bundle.name}, {model.head_name} head, {out.stat().st_size / 1e6:.2f} MB. On "
+        f"{checks['cells']} cells the head is within {checks['head_difference']:.0e} of scikit-learn's, "
+        f"and accuracy is {checks['int8_accuracy']:.1%} in int8 and {checks['float_accuracy']:.1%} in float."
+    )

@@ -1,0 +1,86 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from device_runtime.errors import SmearkitError
+from toolkit.commands import options
+from toolkit.datasets.nih import fetch_nih_cells
+from toolkit.datasets.sources import load_sources
+from toolkit.heads import PUBLISHED
+from toolkit.runs import REPORT, Run
+from toolkit.summaries import cells_line, fields_line
+
+
+@click.command()
+@click.option("--recipe", type=click.Choice(["field", "paper"]), default="field", show_default=True)
+@click.option(
+    "--data",
+    multiple=True,
+    metavar="PATH...",
+    help="Folders or zips of class folders, or tfds:malaria; for the field recipe also folders of "
+    "fields, with labels.json or known to be negative.  [default: download NIH's cells]",
+)
+@click.argument("more_data", nargs=-1, metavar="")
+@click.option("--out", type=options.FOLDER, required=True, help="The run's folder.")
+@click.option("--head", type=options.HEADS, help="Fit this head alone.")
+@click.option("--split", type=click.Choice(["patient", "random"]), default="patient", show_default=True)
+@click.option("--select", type=click.Choice(["congruent"]), help="Paper recipe: select features.")
+@click.option("--features", type=click.IntRange(1, 512), help="How many to select.  [default: 64]")
+@click.option(
+    "--effort",
+    type=click.FloatRange(0, 20, min_open=True),
+    default=1,
+    help="Field recipe: scale the length of training.  [default: 1]",
+)
+@options.weights
+@options.seed
+def train(
+    recipe: str,
+    data: tuple[str, ...],
+    more_data: tuple[str, ...],
+    out: Path,
+    head: str | None,
+    split: str,
+    select: str | None,
+    features: int | None,
+    effort: float,
+    weights: Path | None,
+    seed: int,
+) -> None:
+    """Fit and evaluate a model. The run's folder gets metrics.json and report.html."""
+    if features and not select:
+        raise SmearkitError("--features goes with --select congruent")
+    if recipe == "field" and (select or weights):
+        raise SmearkitError("--select and --weights go with --recipe paper")
+    cells, fields = load_sources(data + more_data or [str(fetch_nih_cells())])
+    if recipe == "paper":
+        from toolkit.recipes.paper import train_paper
+
+        if fields:
+            raise SmearkitError(
+                f"{fields[0].path.parent}: the paper recipe takes only single cells, in folders "
+                "named Parasitized and Uninfected"
+            )
+        keep = (features or 64) if select else None
+        metrics = train_paper(
+            cells, Run(out), head=head, split=split, seed=seed, weights=weights, keep_features=keep
+        )
+    else:
+        from toolkit.recipes.field.recipe import train_field
+
+        metrics = train_field(
+            cells, fields, Run(out), head=head or "logistic", split=split, seed=seed, effort=effort
+        )
+    _print(metrics)
+    click.echo(f"Report: {out / REPORT}", err=True)
+
+
+def _print(metrics: dict[str, Any]) -> None:
+    click.echo(f"On the test part. Split: {metrics['split']}.")
+    for name, figures in metrics["heads"].items():
+        paper = f" (the paper's accuracy: {PUBLISHED[name][0]}%)" * (metrics["recipe"] == "paper")
+        if figures:
+            click.echo(f"{name}{paper}: {cells_line(figures)}")
+    for name, figures in metrics["laboratories"].items():
+        click.echo(f"{name}: {fields_line(figures)}")

@@ -1,0 +1,1 @@
+"""Labelled cells and fields, and their division into training, validation and test."""

@@ -1,0 +1,111 @@
+"""Divide data into training, validation and test parts that share no patient or run of fields."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from device_runtime.arrays import Array
+from device_runtime.errors import SmearkitError
+from toolkit.datasets.cells import LabelledCell
+from toolkit.datasets.fields import LabelledField
+
+TRAINING, VALIDATION, TEST = "training", "validation", "test"
+_MIN_PATIENTS = 5
+
+
+@dataclass(frozen=True)
+class Split:
+    """`parts[i]` is `TRAINING`, `VALIDATION` or `TEST`. `method` says how, for the report."""
+
+    parts: Array
+    method: str
+
+
+def split_groups(groups: Sequence[str], validation: float, test: float, seed: int) -> Array:
+    """Give whole groups to the parts at random. With three or more, no part is empty."""
+    names, group_of = np.unique(groups, return_inverse=True)
+    part_of = np.full(len(names), TRAINING, dtype="U10")
+    if len(names) >= 3:
+        order = np.random.default_rng(seed).permutation(len(names))
+        tested, validated = (max(1, round(share * len(names))) for share in (test, validation))
+        part_of[order[:tested]] = TEST
+        part_of[order[tested : tested + validated]] = VALIDATION
+    return part_of[group_of]
+
+
+def split_cells(cells: Sequence[LabelledCell], by: str, seed: int) -> Split:
+    """Split 70/10/20 by `"patient"` or at `"random"`, alike for each class or kind of patient."""
+    patients = {cell.patient for cell in cells} - {None}
+    if by == "random":
+        method = "random"
+    elif not patients:
+        method = "random, because the file names hold no patient ids"
+    elif len(patients) < _MIN_PATIENTS:
+        raise SmearkitError(
+            f"a split by patient needs {_MIN_PATIENTS} patients, and the data has {len(patients)}; "
+            "add patients or use --split random"
+        )
+    else:
+        method = "by patient"
+    by_patient = method == "by patient"
+    groups = np.array([(cell.patient or "") if by_patient else cell.digest for cell in cells])
+    parasitized = np.array([cell.parasitized for cell in cells], bool)
+    infected = np.isin(groups, groups[parasitized])
+    # Among cells with ids, one without could be any patient's, so it is never tested on.
+    parts = np.full(len(cells), TRAINING, dtype="U10")
+    for kind in (infected & (groups != ""), ~infected & (groups != "")):
+        parts[kind] = split_groups(groups[kind].tolist(), 0.1, 0.2, seed)
+    for part in (TRAINING, VALIDATION, TEST):
+        if len(set(parasitized[parts == part])) < 2:
+            raise SmearkitError(
+                f"too few cells: split {method}, the {part} part lacks parasitized or uninfected ones"
+            )
+    return Split(parts, method)
+
+
+def split_fields(fields: Sequence[LabelledField], seed: int) -> Array:
+    """Split each laboratory's runs 60/20/20. One with under three runs is only trained on."""
+    laboratories = np.array([field.laboratory for field in fields])
+    runs = np.array([field.run for field in fields])
+    parts = np.full(len(fields), TRAINING, dtype="U10")
+    for laboratory in np.unique(laboratories):
+        own = laboratories == laboratory
+        parts[own] = split_groups(runs[own].tolist(), 0.2, 0.2, seed)
+    return parts
+
+
+@dataclass(frozen=True)
+class Part:
+    """The cells and fields of one part of a split."""
+
+    cells: list[LabelledCell]
+    fields: list[LabelledField]
+
+    @property
+    def labels(self) -> Array:
+        return np.array([cell.parasitized for cell in self.cells], bool)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "cells": len(self.cells),
+            "parasitized": int(self.labels.sum()),
+            "patients": sorted({cell.patient for cell in self.cells if cell.patient}),
+            "fields": len(self.fields),
+            "runs": sorted({field.run for field in self.fields}),
+        }
+
+
+def divide(
+    cells: Sequence[LabelledCell], fields: Sequence[LabelledField], by: str, seed: int
+) -> tuple[dict[str, Part], str]:
+    """The three parts by name, and how they were made."""
+    split = split_cells(cells, by, seed)
+    field_parts = split_fields(fields, seed)
+    parts = {
+        name: Part(list(compress(cells, split.parts == name)), list(compress(fields, field_parts == name)))
+        for name in (TRAINING, VALIDATION, TEST)
+    }
+    return parts, split.method + ("; fields by runs within each laboratory" if fields else "")

@@ -1,0 +1,1 @@
+"""The ways to make an extractor and its head."""

@@ -1,0 +1,98 @@
+"""The classifier's training cells, cut by the device's own finder and cropper."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from tqdm import tqdm
+
+from device_runtime.arrays import Array
+from device_runtime.cropping import cut_cells
+from device_runtime.finder import CellFinder
+from device_runtime.illumination import lit_view
+from device_runtime.outlines import RAYS, Outlines
+from device_runtime.parallel import map_ahead
+from device_runtime.pictures import read_picture
+from device_runtime.preprocessing import Preprocessing, square_cell
+from toolkit.datasets.cells import LabelledCell
+from toolkit.datasets.fields import RED_CELLS, LabelledField, box_centres, match_boxes, within_any
+
+PREPROCESSING = Preprocessing("relative_density", 56)
+SINGLE_POSITIVE, SINGLE_NEGATIVE = "single parasitized", "single uninfected"
+FIELD_POSITIVE, FIELD_NEGATIVE, WHITE = "field parasitized", "field uninfected", "white"
+
+
+@dataclass(frozen=True)
+class Crop:
+    """A squared cell, and `doubt`: roughly how often a label from its source is wrong."""
+
+    colour: Array
+    mask: Array
+    doubt: float
+
+
+@dataclass
+class Pool:
+    """Crops of one kind. `hardness` makes those that the model gets wrong come up more often."""
+
+    crops: list[Crop] = field(default_factory=list)
+    hardness: Array | None = None
+
+    def draw(self, rng: np.random.Generator, hard: float = 0) -> Crop:
+        if self.hardness is not None and rng.random() < hard:
+            return self.crops[int(np.searchsorted(self.hardness, rng.random() * self.hardness[-1]))]
+        return self.crops[rng.integers(len(self.crops))]
+
+    def set_scores(self, scores: Array) -> None:
+        # The root keeps a few mislabelled cells from taking over.
+        self.hardness = np.cumsum(np.sqrt(scores))
+
+
+def collect_crops(
+    cells: Sequence[LabelledCell], fields: Sequence[LabelledField], finder: CellFinder
+) -> dict[str, Pool]:
+    """The pools that the data can fill, by kind."""
+    pools: dict[str, Pool] = defaultdict(Pool)
+    for cell in tqdm(cells, desc="reading cells", mininterval=5):
+        # Some of NIH's parasitized cells show no parasite, because its segmenter cut it away.
+        kind, doubt = (SINGLE_POSITIVE, 0.04) if cell.parasitized else (SINGLE_NEGATIVE, 0.01)
+        pools[kind].crops.append(_crop(cell.pixels(), doubt))
+    cropped = map_ahead(lambda one: _field_crops(one, finder), fields)
+    for crops in tqdm(cropped, desc="cropping fields", total=len(fields), mininterval=5):
+        for kind, crop in crops:
+            pools[kind].crops.append(crop)
+    return dict(pools)
+
+
+def _crop(cell: Array, doubt: float) -> Crop:
+    return Crop(*square_cell(cell, PREPROCESSING.side), doubt)
+
+
+def _field_crops(labelled: LabelledField, finder: CellFinder) -> list[tuple[str, Crop]]:
+    view = lit_view(read_picture(labelled.path).pixels)
+    outlines = finder(view).countable
+
+    def boxes(*kinds: str) -> Array:
+        return labelled.boxes(*kinds) - (*view.origin, 0, 0)
+
+    found = outlines.boxes(*view.pixels.shape[1::-1])
+    infected = match_boxes(found, boxes("parasitized"))
+    healthy = match_boxes(found, boxes(*RED_CELLS))
+    beside_parasite = within_any(outlines.centres, boxes("parasitized", "uncertain"))
+    # In a laboratory with malaria, labellers miss a few parasites and skip some cells.
+    has_labels = len(boxes(*RED_CELLS)) > 0
+    crops = []
+    for index, cell in enumerate(cut_cells(view, outlines)):
+        if index in infected:
+            crops.append((FIELD_POSITIVE, _crop(cell, 0.01)))
+        elif not beside_parasite[index]:
+            doubt = 0 if not has_labels else 0.01 if index in healthy else 0.05
+            crops.append((FIELD_NEGATIVE, _crop(cell, doubt)))
+    # Should the finder ever take a white cell for a red one, the classifier must not flag it.
+    whites = boxes("white_cell")
+    for share in (0.25, 0.42):
+        rays = np.repeat(whites[:, 2:].mean(axis=1, keepdims=True) * share, RAYS, axis=1)
+        cuts = cut_cells(view, Outlines(box_centres(whites), rays))
+        crops += [(WHITE, _crop(cell, 0)) for cell in cuts]
+    return crops

@@ -1,0 +1,47 @@
+"""The building block and training loop that the finder and the classifier share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import tensorflow as tf
+from tqdm import trange
+
+from device_runtime.arrays import Array
+
+
+def convolve(maps: Any, filters: int, stride: int = 1, size: int = 3) -> Any:
+    maps = keras.layers.Conv2D(filters, size, stride, "same", use_bias=False)(maps)
+    return keras.layers.ReLU()(keras.layers.BatchNormalization(momentum=0.95)(maps))
+
+
+def fit(
+    model: Any,
+    next_batch: Callable[[], tuple[Array, ...]],
+    loss: Callable[..., Any],
+    steps: int,
+    peak_rate: float,
+    title: str,
+) -> None:
+    """AdamW with warm-up and cosine decay. A batch is the inputs, then `loss`'s other arguments."""
+    warm_up = steps // 20 + 1
+    rate = keras.optimizers.schedules.CosineDecay(
+        peak_rate / 20, max(1, steps - warm_up), 0.01, warmup_target=peak_rate, warmup_steps=warm_up
+    )
+    optimiser = keras.optimizers.AdamW(rate, weight_decay=0.03)
+    optimiser.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
+    optimiser.build(model.trainable_variables)
+
+    def step(inputs: Any, *targets: Any) -> Any:
+        with tf.GradientTape() as tape:
+            value = loss(model(inputs, training=True), *targets)
+        optimiser.apply(tape.gradient(value, model.trainable_variables), model.trainable_variables)
+        return value
+
+    compiled_step = tf.function(step)
+    recent = None
+    with trange(steps, desc=title, unit="step", mininterval=5) as progress:
+        for _ in progress:
+            value = float(compiled_step(*next_batch()))
+            recent = value if recent is None else 0.98 * recent + 0.02 * value
+            progress.set_postfix(loss=f"{recent:.4f}", refresh=False)

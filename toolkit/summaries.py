@@ -1,0 +1,34 @@
+"""Metrics as lines for the terminal. Brackets hold exact 95% intervals."""
+
+from typing import Any
+
+
+def _figure(figures: dict[str, Any], key: str, label: str, unit: str = ".1%") -> str | None:
+    if figures[key] is None:
+        return None
+    ends = figures.get(f"{key}_interval")
+    return f"{label} {figures[key]:{unit}}" + (f" [{ends[0]:{unit}}, {ends[1]:{unit}}]" if ends else "")
+
+
+def cells_line(figures: dict[str, Any]) -> str:
+    parts = [
+        f"{figures['cells']:,} cells",
+        *(_figure(figures, key, key, ".2%") for key in ("accuracy", "precision", "recall", "f1")),
+        _figure(figures, "sensitivity", "sensitivity"),
+        _figure(figures, "false_flag_rate", "uninfected flagged", ".2%"),
+        _figure(figures, "sensitivity_at_1_percent", "sensitivity where 1% are flagged"),
+    ]
+    return "; ".join(filter(None, parts))
+
+
+def fields_line(figures: dict[str, Any]) -> str:
+    parts = [
+        f"{figures['fields']} fields, {figures['cells_counted']:,} cells",
+        _figure(figures, "accepted", "accepted"),
+        _figure(figures, "cell_recall", "cell recall"),
+        _figure(figures, "count_ratio", "counted over labelled", ".3f"),
+        _figure(figures, "sensitivity", f"sensitivity to {figures['parasitized_labelled']}"),
+        _figure(figures, "false_flags_per_1000", "false flags per 1,000", ".2f"),
+        f"white cells flagged {figures['white_cells_flagged']}",
+    ]
+    return "; ".join(filter(None, parts))
