@@ -5,20 +5,18 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from device_runtime.arrays import Array
 from device_runtime.errors import BundleError
 from device_runtime.finder import CellFinder
-from device_runtime.head import Head, load_head
+from device_runtime.head import load_head
 from device_runtime.network import RUNTIME, Network
 from device_runtime.preprocessing import METHODS, Preprocessing
-from device_runtime.rates import ErrorRates, Rate
+from device_runtime.rates import ErrorRates
 from device_runtime.scoring import Scorer
 
 FORMAT_VERSION = 1
@@ -67,7 +65,7 @@ def open_bundle(file: io.BufferedIOBase) -> Bundle:
         extractor = Network(members[EXTRACTOR])
         preprocessing = Preprocessing(settings["method"], extractor.input_shape[0])
         head = load_head(manifest["head"]["kind"], members[manifest["head"]["file"]])
-        scorer = Scorer(preprocessing, extractor, head, manifest["second_look_above"])
+        scorer = Scorer(preprocessing, extractor, head)
         rates = ErrorRates.from_json(manifest["rates"])
         threshold = float(manifest["threshold"])
         if not 0 < threshold < 1:

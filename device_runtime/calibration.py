@@ -28,7 +28,8 @@ def calibrate(bundle: Bundle, slides: Mapping[str, Tally], data_dir: Path) -> Ra
             clean_limit(tally.cells, usual), MAX_PLAUSIBLE_RATE * tally.cells
         ):
             raise SmearkitError(
-                f"{name}: {tally.flagged} of {tally.cells} cells were flagged, too many for a clean "
+                f"{name}: {tally.flagged} of {tally.cells} cells were flagged, too many for a "
+                "clean "
                 "slide; look at them with `smearkit screen --report`. Nothing was stored"
             )
     if (cells := sum(tally.cells for tally in slides.values())) < MIN_CELLS:
@@ -37,7 +38,11 @@ def calibrate(bundle: Bundle, slides: Mapping[str, Tally], data_dir: Path) -> Ra
             f"{MIN_CELLS}. Nothing was stored"
         )
     rate = Rate.measure([(tally.flagged, tally.cells) for tally in slides.values()])
-    record = {"format_version": FORMAT_VERSION, "bundle": bundle.identity, "false_flags": asdict(rate)}
+    record = {
+        "format_version": FORMAT_VERSION,
+        "bundle": bundle.identity,
+        "false_flags": asdict(rate),
+    }
     path = calibration_path(bundle, data_dir)
     write_atomically(path, json.dumps(record, indent=2).encode(), private=True)
     return rate

@@ -4,6 +4,7 @@ For each 4 × 4 block of pixels the network gives the odds that a red cell is ce
 offset to that centre, and the logarithms of the cell's rays.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -12,7 +13,7 @@ import numpy as np
 from device_runtime.arrays import Array
 from device_runtime.illumination import LitView
 from device_runtime.network import Network
-from device_runtime.outlines import Outlines
+from device_runtime.outlines import RAYS, Outlines
 
 DIAMETER = 22
 """Fields are resized until their typical cell is this many pixels across."""
@@ -20,15 +21,17 @@ STRIDE = 4
 ODDS_SCALE = 4
 """The network gives log-odds divided by this, so that all its outputs suit one int8 range."""
 INPUT_RANGE = (-0.5, 3.5)
-MIN_CONFIDENCE = 0.3
+MIN_CONFIDENCE = 0.35
 SURE = 0.5
-MIN_INSIDE = 0.72
+MAX_OUTSIDE = 0.25
+MAX_COVERED = 0.19
 MAX_SPAN = 100
 """The widest view that is searched, in cell diameters."""
 
 # View sizes at which to look for cells of a familiar size, the likeliest first.
 _TRIAL_SIDES = (300, 150, 600, 75, 1200)
 _FAMILIAR = (12, 38)
+_BAND = 128
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,22 @@ class FoundCells:
         return float(np.median(sure)) if len(sure) else 0.0
 
     @property
-    def countable(self) -> Outlines:
-        return self.outlines[self.share_inside >= MIN_INSIDE]
+    def in_view(self) -> Array:
+        return self.share_inside >= 1 - MAX_OUTSIDE
+
+    @property
+    def unobscured(self) -> Array:
+        """Whether enough of a cell is clear of the edge, and of surer cells, to call it healthy."""
+        covered = np.zeros(len(self.outlines))
+        rays, diameters = self.outlines.rays, self.outlines.diameters
+        for weaker, surer, offsets in _rivals(self.outlines, self.confidence, 1.5):
+            ray = np.rint(np.angle(offsets) / (2 * np.pi) * RAYS).astype(int)
+            depth = (
+                rays[weaker, ray % RAYS] + rays[surer, (ray + RAYS // 2) % RAYS] - np.abs(offsets)
+            )
+            # The lens that two circles share, as a part of one of them.
+            np.add.at(covered, weaker, 1.2 * (depth.clip(0) / diameters[weaker]) ** 1.5)
+        return covered / MAX_COVERED + (1 - self.share_inside) / MAX_OUTSIDE <= 1
 
 
 class CellFinder:
@@ -98,7 +115,7 @@ class CellFinder:
 
 
 def read_peaks(maps: Array, min_confidence: float) -> tuple[Outlines, Array]:
-    """Outlines and confidences at the local maxima of the network's output, row by row."""
+    """Outlines and confidences at the local maxima of the network's output."""
     odds = np.ascontiguousarray(maps[..., 0]) * ODDS_SCALE
     peaks = odds >= cv2.dilate(odds, np.ones((3, 3), np.uint8))
     rows, columns = np.nonzero(peaks & (odds > np.log(min_confidence / (1 - min_confidence))))
@@ -109,16 +126,29 @@ def read_peaks(maps: Array, min_confidence: float) -> tuple[Outlines, Array]:
 
 
 def _distinct(outlines: Outlines, confidence: Array) -> tuple[Outlines, Array]:
-    """Of two peaks on one cell, keep the surer. Peaks come in row order, so rivals are near."""
+    """Of two peaks on one cell, keep the surer."""
     keep = np.ones(len(outlines), bool)
-    reach = 0.42 * outlines.diameters
-    x, y = outlines.centres.T
-    for lag in range(1, len(outlines)):
-        rise = y[lag:] - y[:-lag]
-        if rise.min() > reach.max() + 4 * STRIDE:
-            break
-        near = np.hypot(x[lag:] - x[:-lag], rise) < np.maximum(reach[lag:], reach[:-lag])
-        first_wins = confidence[:-lag] >= confidence[lag:]
-        keep[lag:] &= ~(near & first_wins)
-        keep[:-lag] &= ~(near & ~first_wins)
+    for weaker, _, _ in _rivals(outlines, confidence, 0.42):
+        keep[weaker] = False
     return outlines[keep], confidence[keep]
+
+
+def _rivals(
+    outlines: Outlines, confidence: Array, reach: float
+) -> Iterator[tuple[Array, Array, Array]]:
+    """Pairs of cells within `reach` diameters: the less sure, the surer, and the way between them.
+
+    Cells are taken a band at a time, to avoid comparing every pair.
+    """
+    places = outlines.centres @ np.array([1, 1j])
+    limits = reach * outlines.diameters
+    rank = np.lexsort((outlines.areas, confidence)).argsort()
+    downwards = np.argsort(places.imag)
+    for start in range(0, len(places), _BAND):
+        band = downwards[start : start + _BAND]
+        top, bottom = places.imag[band[0]] - limits.max(), places.imag[band[-1]] + limits.max()
+        others = np.flatnonzero((top <= places.imag) & (places.imag <= bottom))
+        offsets = places[others] - places[band, None]
+        near = np.abs(offsets) < np.maximum(limits[others], limits[band, None])
+        rows, columns = np.nonzero(near & (rank[others] > rank[band, None]))
+        yield band[rows], others[columns], offsets[rows, columns]

@@ -109,4 +109,6 @@ def _svm_head(vectors: Array, weights: Array, intercept: Array, gamma: Array) ->
 
 def _knn_head(vectors: Array, labels: Array, neighbours: Array) -> Head:
     distances, count = _squared_distances(vectors), int(neighbours)
-    return lambda features: labels[np.argpartition(distances(features), count - 1)[:, :count]].mean(1)
+    return lambda features: labels[np.argpartition(distances(features), count - 1)[:, :count]].mean(
+        1
+    )

@@ -20,6 +20,12 @@ def resize(pixels: Array, size: tuple[int, int]) -> Array:
     return cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
 
 
+def sample_at(pixels: Array, points: Array) -> Array:
+    """Interpolated values at `points` (m, k, 2), where the first pixel spans 0 to 1."""
+    x, y = np.moveaxis(points - 0.5, 2, 0).astype(np.float32, order="C")
+    return cv2.remap(pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
 @dataclass(frozen=True)
 class LitView:
     """The box around a picture's field of view, and its lighting."""

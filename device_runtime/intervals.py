@@ -23,7 +23,9 @@ def _rate_with_tail(events: int, trials: int, tail: float) -> float:
     low, high = 0.0, 1.0
     for _ in range(44):
         rate = (low + high) / 2
-        chance = np.exp(ways + counts * math.log(rate) + (trials - counts) * math.log1p(-rate)).sum()
+        chance = np.exp(
+            ways + counts * math.log(rate) + (trials - counts) * math.log1p(-rate)
+        ).sum()
         low, high = (rate, high) if chance > tail else (low, rate)
     return (low + high) / 2
 

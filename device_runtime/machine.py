@@ -24,7 +24,9 @@ def temperature_celsius() -> float | None:
 def throttling() -> list[str] | None:
     """What the Pi's firmware has had to report since it started."""
     try:
-        answer = subprocess.run(["vcgencmd", "get_throttled"], capture_output=True, text=True, timeout=5)
+        answer = subprocess.run(
+            ["vcgencmd", "get_throttled"], capture_output=True, text=True, timeout=5
+        )
         bits = int(answer.stdout.partition("=")[2], 16)
     except (OSError, ValueError, subprocess.TimeoutExpired):
         return None

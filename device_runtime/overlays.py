@@ -18,7 +18,9 @@ def encode_jpeg(pixels: Array, quality: int = 82) -> bytes:
 def shrink(pixels: Array, longest: int) -> Array:
     """A copy whose longer side is at most `longest`."""
     zoom = min(1, longest / max(pixels.shape[:2]))
-    return resize(pixels, (max(1, round(pixels.shape[1] * zoom)), max(1, round(pixels.shape[0] * zoom))))
+    return resize(
+        pixels, (max(1, round(pixels.shape[1] * zoom)), max(1, round(pixels.shape[0] * zoom)))
+    )
 
 
 def field_overlay(field: ScreenedField, longest: int = 900) -> bytes:
@@ -31,7 +33,9 @@ def field_overlay(field: ScreenedField, longest: int = 900) -> bytes:
     for index in np.flatnonzero(field.flagged):
         x, y, width, height = boxes[index]
         for colour, thickness in ((_WHITE, 4), (_FLAG, 2)):
-            cv2.rectangle(picture, (x - 4, y - 4), (x + width + 4, y + height + 4), colour, thickness)
+            cv2.rectangle(
+                picture, (x - 4, y - 4), (x + width + 4, y + height + 4), colour, thickness
+            )
         label, corner = str(index + 1), (max(0, x - 5), max(16, y - 6))
         cv2.rectangle(picture, corner, (corner[0] + 11 * len(label) + 4, corner[1] - 16), _FLAG, -1)
         cv2.putText(picture, label, (corner[0] + 2, corner[1] - 3), 0, 0.5, _WHITE, 1, cv2.LINE_AA)

@@ -53,7 +53,9 @@ def list_pictures(paths: Iterable[Path], *, in_depth: bool = False) -> list[Path
         if path.is_dir():
             pictures = sorted(_pictures_in(path, in_depth), key=_natural_order)
             if not pictures:
-                raise SmearkitError(f"{path}: no JPEG, PNG, TIFF, BMP or WebP picture in the folder")
+                raise SmearkitError(
+                    f"{path}: no JPEG, PNG, TIFF, BMP or WebP picture in the folder"
+                )
             found += pictures
         elif path.exists():
             found.append(path)
@@ -72,7 +74,9 @@ def _natural_order(path: Path) -> list[str]:
     return [part.zfill(20) for part in re.split(r"([0-9]+)", str(path))]
 
 
-def read_picture(source: Path | bytes, *, max_pixels: int = MAX_PIXELS, allow_grey: bool = False) -> Picture:
+def read_picture(
+    source: Path | bytes, *, max_pixels: int = MAX_PIXELS, allow_grey: bool = False
+) -> Picture:
     """Decode a file or its bytes, halving its sides until it has at most `max_pixels`.
 
     Raises `PictureError` with the cause. The caller knows the file's name and adds it.

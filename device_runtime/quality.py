@@ -6,14 +6,14 @@ import numpy as np
 from device_runtime.arrays import Array
 from device_runtime.errors import FieldRejectedError
 from device_runtime.finder import MAX_SPAN, SURE, FoundCells
-from device_runtime.illumination import LitView, resize
+from device_runtime.illumination import LitView, resize, sample_at
 from device_runtime.outlines import RAYS, Outlines, directions
 from device_runtime.pictures import GREY_ADVICE, is_grey
 from device_runtime.preprocessing import OPTICAL_DENSITY
 
 MIN_BRIGHTNESS = 60
 MIN_CONTRAST = 0.05
-MIN_DIAMETER = 28  # A ring's chromatin dot is then about 3 pixels across.
+MIN_DIAMETER = 26  # A ring's chromatin dot is then about 3 pixels across.
 MIN_CELLS = 5
 MIN_EXPLAINED = 0.25
 MAX_COVERAGE = 0.85
@@ -52,7 +52,9 @@ def check_cells(view: LitView, found: FoundCells, reduction: int = 1) -> None:
         )
     if np.sqrt(width * height) > MAX_SPAN * found.diameter:
         raise FieldRejectedError(f"over {MAX_SPAN} cells across: use a higher magnification")
-    inside = _sample(view.pixels, sure.centres[:, None] + 0.6 * sure.rays[..., None] * directions(RAYS))
+    inside = sample_at(
+        view.pixels, sure.centres[:, None] + 0.6 * sure.rays[..., None] * directions(RAYS)
+    )
     if np.mean(inside.max(axis=2) >= 254) > MAX_CLIPPED:
         raise FieldRejectedError("overexposed: turn the lamp down or shorten the exposure")
     if edge_width(view, sure, found.diameter) > MAX_EDGE_WIDTH:
@@ -79,10 +81,12 @@ def edge_width(view: LitView, cells: Outlines, diameter: float) -> float:
     height, width = view.pixels.shape[:2]
     zoom = min(1, 40 / diameter)
     green = resize(cv2.extractChannel(view.pixels, 1), (round(width * zoom), round(height * zoom)))
-    green = cv2.GaussianBlur(green, (0, 0), 0.02 * diameter * zoom)  # Or noise would pass as detail.
+    green = cv2.GaussianBlur(
+        green, (0, 0), 0.02 * diameter * zoom
+    )  # Or noise would pass as detail.
     radii = cells.rays[..., None] + _PROFILE * diameter
     points = cells.centres[:, None, None] + radii[..., None] * directions(RAYS)[:, None]
-    profiles = OPTICAL_DENSITY[_sample(green, points.reshape(-1, len(_PROFILE), 2) * zoom)]
+    profiles = OPTICAL_DENSITY[sample_at(green, points.reshape(-1, len(_PROFILE), 2) * zoom)]
     profiles = profiles.reshape(len(cells), RAYS, -1)
     heights = profiles[..., :10].max(axis=2) - profiles[..., 10:].min(axis=2)
     slopes = (profiles[..., :-2] - profiles[..., 2:]).max(axis=2) / (_PROFILE[2] - _PROFILE[0])
@@ -100,8 +104,3 @@ def _is_stained_like_blood(view: LitView, inside: Array) -> bool:
     cells = np.median(OPTICAL_DENSITY[inside].reshape(-1, 3), axis=0)
     red, green, blue = cells - np.median(view.glass.reshape(-1, 3), axis=0)
     return bool(green > 0.6 * max(red, blue) and green > 0.9 * min(red, blue))
-
-
-def _sample(pixels: Array, points: Array) -> Array:
-    positions = (points - 0.5).astype(np.float32)
-    return cv2.remap(pixels, positions, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]

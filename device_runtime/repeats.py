@@ -47,7 +47,10 @@ class SeenFields(Generic[Name]):
         present = np.zeros(_KEYS, bool)
         present[keys] = True
         votes = Counter(
-            {name: np.count_nonzero(present[known]) / len(known) for name, (_, known) in self._fields.items()}
+            {
+                name: np.count_nonzero(present[known]) / len(known)
+                for name, (_, known) in self._fields.items()
+            }
         )
         for name, vote in votes.most_common(_CANDIDATES):
             earlier, known = self._fields[name]
@@ -80,7 +83,7 @@ def _landmarks(boxes: Array) -> Array:
 
 
 def _constellations(points: Array) -> Array:
-    """For each cell, a number below `_KEYS` that stands for the way to its two nearest neighbours."""
+    """For each cell, a number below `_KEYS` for the way to its two nearest neighbours."""
     offsets = points[None] - points[:, None]
     nearest = np.take_along_axis(offsets, np.argsort(np.abs(offsets), axis=1)[:, 1:3], axis=1)
     bins = np.rint(np.hstack([nearest.real, nearest.imag]) / _BIN).astype(np.int64) % _BINS

@@ -1,7 +1,6 @@
 """Screen one field: decode, check, find, crop and score."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from device_runtime.arrays import Array
 from device_runtime.bundle import Bundle
+from device_runtime.comparing import against_field
 from device_runtime.cropping import cut_cells
 from device_runtime.finder import FoundCells
 from device_runtime.illumination import LitView, lit_view
@@ -52,7 +52,7 @@ def screen_field(
     while True:
         with stopwatch("decode"):
             picture = _decode(source, max_pixels)
-        view, found = _find(bundle, picture, stopwatch)
+        view, found = find_cells(bundle, picture, stopwatch)
         # Large pictures are decoded at a reduced size, unless that leaves the cells too coarse.
         if picture.reduction == 1 or not 0 < found.diameter < _ENOUGH_DIAMETER:
             break
@@ -60,10 +60,15 @@ def screen_field(
     with stopwatch("quality"):
         check_cells(view, found, picture.reduction)
     with stopwatch("crop"):
-        outlines = found.countable
-        cells = cut_cells(view, outlines)
-    scores = bundle.scorer(cells, stopwatch)
-    return ScreenedField(view, picture.reduction, outlines, scores, scores >= bundle.threshold)
+        outlines = found.outlines[found.in_view]
+        cells, differences = cut_cells(view, outlines), against_field(view, outlines)
+    scores = bundle.scorer(cells, differences, stopwatch)
+    flagged = scores >= bundle.threshold
+    # A partly hidden cell is not counted as healthy, but a parasite seen in it is never dropped.
+    counted = flagged | found.unobscured[found.in_view]
+    return ScreenedField(
+        view, picture.reduction, outlines[counted], scores[counted], flagged[counted]
+    )
 
 
 def _decode(source: Path | bytes | Array, max_pixels: int) -> Picture:
@@ -72,7 +77,9 @@ def _decode(source: Path | bytes | Array, max_pixels: int) -> Picture:
     return read_picture(source, max_pixels=max_pixels)
 
 
-def _find(bundle: Bundle, picture: Picture, stopwatch: Stopwatch) -> tuple[LitView, FoundCells]:
+def find_cells(
+    bundle: Bundle, picture: Picture, stopwatch: Stopwatch = nullcontext
+) -> tuple[LitView, FoundCells]:
     with stopwatch("quality"):
         view = lit_view(picture.pixels)
         check_lighting(view)

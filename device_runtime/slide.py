@@ -169,7 +169,9 @@ def _corrected(flags: int, cells: int, rates: ErrorRates) -> tuple[float, float,
     return estimate, low, high
 
 
-def _ratio_bound(top: float, top_error: float, bottom: float, bottom_error: float, side: int) -> float:
+def _ratio_bound(
+    top: float, top_error: float, bottom: float, bottom_error: float, side: int
+) -> float:
     """The root of (top - r × bottom)² = top_error² + (r × bottom_error)² on that side."""
     a, b, c = bottom**2 - bottom_error**2, top * bottom, top**2 - top_error**2
     root = math.sqrt(max(0, b * b - a * c))

@@ -16,8 +16,7 @@ from device_runtime.overlays import close_up, field_overlay
 from device_runtime.parallel import map_ahead
 from device_runtime.repeats import SeenFields
 from device_runtime.screening import screen_field
-from device_runtime.slide import SlideResult, Tally
-from device_runtime.statements import describe
+from device_runtime.slide import Tally
 
 MAX_FLAGS_SHOWN = 300
 

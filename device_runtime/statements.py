@@ -38,8 +38,12 @@ class Statement:
 def describe(result: SlideResult) -> Statement:
     warning = None
     if result.warning_percent is not None:
-        urgency = "Very high" if result.warning_percent == max(result.settings.warn_percent) else "High"
-        warning = f"{urgency} parasitaemia: {result.warning_percent:g}% or more. Tell a clinician now."
+        urgency = (
+            "Very high" if result.warning_percent == max(result.settings.warn_percent) else "High"
+        )
+        warning = (
+            f"{urgency} parasitaemia: {result.warning_percent:g}% or more. Tell a clinician now."
+        )
     limit = "A thick film or a rapid test is needed to exclude malaria."
     if result.detection_limit_per_ul and not (result.tally.parasites or result.tally.gametocytes):
         limit = (

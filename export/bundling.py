@@ -44,7 +44,6 @@ class TrainedModel:
     finder: bytes
     preprocessing: Preprocessing
     threshold: float = 0.5
-    second_look_above: float | None = None
     rates: ErrorRates = field(default_factory=ErrorRates)
     provenance: dict[str, Any] = field(default_factory=dict)
 
@@ -71,7 +70,7 @@ def build_bundle(model: TrainedModel, sample: CheckSample) -> bytes:
             f"over the limit of {100 * MAX_INT8_COST:g}"
         )
 
-    scorer = Scorer(model.preprocessing, Network(model.extractor), head, model.second_look_above)
+    scorer = Scorer(model.preprocessing, Network(model.extractor), head)
     members = {
         layout.FINDER: model.finder,
         layout.EXTRACTOR: model.extractor,
@@ -84,7 +83,6 @@ def build_bundle(model: TrainedModel, sample: CheckSample) -> bytes:
         "preprocessing": asdict(model.preprocessing),
         "head": {"name": model.head_name, "kind": stored.kind, "file": stored.file},
         "threshold": model.threshold,
-        "second_look_above": model.second_look_above,
         "rates": asdict(model.rates),
         "checks": {
             "cells": count,

@@ -27,7 +27,9 @@ def prune(extractor: bytes, keep: Array) -> bytes:
         if code == _OPS.CONV_2D:
             break
         if code not in _KEEP_CHANNELS_APART:
-            raise ExportError("only an extractor that ends in a convolution and pooling can be pruned")
+            raise ExportError(
+                "only an extractor that ends in a convolution and pooling can be pruned"
+            )
     for index in operator.inputs[1:]:  # The filters and their biases, one row for each channel.
         tensor = graph.tensors[index]
         buffer = model.buffers[tensor.buffer]

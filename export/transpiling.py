@@ -85,7 +85,9 @@ def _forest(estimator: Any) -> StoredHead:
 def _boosting(estimator: Any) -> StoredHead:
     """m2cgen lacks the ensemble but serves its stages, so scale each and add the prior."""
     scaled = f"return var0 * {float(estimator.learning_rate)!r}"
-    stages = [text.replace("return var0", scaled) for text in _functions(estimator.estimators_[:, 0])]
+    stages = [
+        text.replace("return var0", scaled) for text in _functions(estimator.estimators_[:, 0])
+    ]
     prior = float(logit(estimator.init_.class_prior_[1]))
     return _python("logit_sum", [f"def prior_0(input):\n return {prior!r}\n", *stages])
 

@@ -25,7 +25,6 @@ COMMANDS = {
     "evaluate": "Measure a bundle on labelled cells or fields",
     "select": "Compare feature selection methods",
 }
-_EXTRA_OF = {"train": "train", "export": "train", "select": "train", "flash": "flash"}
 _PACKAGES = ("device_runtime", "export", "toolkit", "benchmarks")
 
 
@@ -54,13 +53,12 @@ class _LazyCommands(click.Group):
         except OSError as error:
             message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         except ModuleNotFoundError as error:
-            extra = _EXTRA_OF.get(ctx.invoked_subcommand or "", "train")
             message = (
-                f"`{ctx.invoked_subcommand}` needs {error.name}, from the `{extra}` extra: "
-                f'run `pip install ".[{extra}]"` in the smearkit folder'
+                f"`{ctx.invoked_subcommand}` needs {error.name}, from the `train` extra: "
+                'run `pip install ".[train]"` in the smearkit folder'
             )
         click.echo(f"smearkit: {' '.join(message.splitlines())}", err=True)
-        ctx.exit(2)
+        raise click.exceptions.Exit(2)
 
 
 @click.group(cls=_LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -36,7 +36,9 @@ def cached_features(
         missing = [cell for cell in cells if cell.digest not in known]
         done = len(cells) - len(missing)
         batches = [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
-        with tqdm(desc="features", total=len(cells), initial=done, unit="cell", mininterval=2) as bar:
+        with tqdm(
+            desc="features", total=len(cells), initial=done, unit="cell", mininterval=2
+        ) as bar:
             for new in map_ahead(rows_by_digest, batches):
                 with store:
                     store.executemany("INSERT OR REPLACE INTO features VALUES (?, ?)", new.items())

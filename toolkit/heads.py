@@ -20,7 +20,9 @@ PUBLISHED = {
 def new_head(name: str, seed: int) -> Any:
     return {
         "logistic": LogisticRegression(solver="liblinear", max_iter=1000, random_state=seed),
-        "boosting": GradientBoostingClassifier(n_estimators=100, learning_rate=0.1, random_state=seed),
+        "boosting": GradientBoostingClassifier(
+            n_estimators=100, learning_rate=0.1, random_state=seed
+        ),
         "forest": RandomForestClassifier(n_estimators=100, n_jobs=-1, random_state=seed),
         "svm": SVC(kernel="rbf", C=1),
         "knn": KNeighborsClassifier(n_neighbors=5, metric="euclidean"),

@@ -105,7 +105,9 @@ def field_metrics(fields: Sequence[ScoredField], threshold: float) -> dict[str, 
 
 def laboratory_metrics(fields: Sequence[ScoredField], threshold: float) -> dict[str, Any]:
     return {
-        name: field_metrics([field for field in fields if field.truth.laboratory == name], threshold)
+        name: field_metrics(
+            [field for field in fields if field.truth.laboratory == name], threshold
+        )
         for name in sorted({field.truth.laboratory for field in fields})
     }
 

@@ -39,11 +39,16 @@ def run_report(
         ):
             worst = [index for index in ranked if cells[index].parasitized == label][:_SHOWN]
             galleries[title] = [
-                (encode_jpeg(shrink(cells[i].pixels(), 160), 92), f"{best[i]:.3f} {PurePath(cells[i].name).stem}")
+                (
+                    encode_jpeg(shrink(cells[i].pixels(), 160), 92),
+                    f"{best[i]:.3f} {PurePath(cells[i].name).stem}",
+                )
                 for i in worst
             ]
     if fields:
-        galleries["Cells in fields, not labelled parasitized, with the highest scores"] = _worst(fields, False)
+        galleries["Cells in fields, not labelled parasitized, with the highest scores"] = _worst(
+            fields, False
+        )
         galleries["Parasitized cells in fields with the lowest scores"] = _worst(fields, True)
     labels = np.array([cell.parasitized for cell in cells])
     return render_page(

@@ -7,7 +7,9 @@ def _figure(figures: dict[str, Any], key: str, label: str, unit: str = ".1%") ->
     if figures[key] is None:
         return None
     ends = figures.get(f"{key}_interval")
-    return f"{label} {figures[key]:{unit}}" + (f" [{ends[0]:{unit}}, {ends[1]:{unit}}]" if ends else "")
+    return f"{label} {figures[key]:{unit}}" + (
+        f" [{ends[0]:{unit}}, {ends[1]:{unit}}]" if ends else ""
+    )
 
 
 def cells_line(figures: dict[str, Any]) -> str:

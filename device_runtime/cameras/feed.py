@@ -54,10 +54,14 @@ class LiveFeed:
             return self._frame
 
     def fresh(self, *, move_on: bool = False) -> Frame:
-        """A frame taken after this call. `move_on` makes a folder or the demo show its next field."""
+        """A frame taken after this call.
+
+        `move_on` makes a folder or the demo show its next field.
+        """
         now = time.monotonic()
         self._hurry.set()
         with self._changed:
+
             def settled() -> bool:
                 failed = self._problem and self._heard_at > now
                 return bool(failed or (self._frame and self._frame.asked_at >= now))
@@ -87,13 +91,17 @@ class LiveFeed:
             readers = [reader for reader in readers if reader.is_alive()]
             if len(readers) < _MAX_STUCK_READERS:
                 turn, started = self._turn, time.monotonic()
-                readers.append(reader := threading.Thread(target=self._read, args=(turn,), daemon=True))
+                readers.append(
+                    reader := threading.Thread(target=self._read, args=(turn,), daemon=True)
+                )
                 reader.start()
                 # A blocked driver call cannot be interrupted, so its thread is left behind.
                 while reader.is_alive():
                     reader.join(0.2)
                     starting = self._heard_at < started
-                    if time.monotonic() - max(started, self._heard_at) > self._timeout * (1 + starting):
+                    if time.monotonic() - max(started, self._heard_at) > self._timeout * (
+                        1 + starting
+                    ):
                         self._report(self._turn, None, _STALLED)
                         self.reconnect(self._exposures)
                         break

@@ -19,7 +19,9 @@ def focus_level(pixels: Array) -> float:
     if not lit.any():
         return 0.0
     sharp, soft = (
-        np.quantile(cv2.magnitude(cv2.Sobel(one, -1, 1, 0), cv2.Sobel(one, -1, 0, 1))[lit][::7], 0.98)
+        np.quantile(
+            cv2.magnitude(cv2.Sobel(one, -1, 1, 0), cv2.Sobel(one, -1, 0, 1))[lit][::7], 0.98
+        )
         for one in (green, cv2.GaussianBlur(green, (0, 0), 3))
     )
     return float(np.clip((1 - (soft + 4) / (sharp + 4)) / 0.65, 0, 1))

@@ -14,7 +14,10 @@ class Camera(ABC):
     name: str
 
     def open(self, exposure: Exposure | None) -> Exposure:
-        """Start with these settings fixed, or measure the light once and fix those. Returns them."""
+        """Start with these settings fixed, or measure the light once and fix those.
+
+        Returns them.
+        """
         return {}
 
     @abstractmethod

@@ -20,7 +20,9 @@ _ADVICE = "switch the Pi off and check the camera's ribbon cable"
 
 def _run(command: list[str], timeout: float) -> str:
     try:
-        return subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=True).stdout
+        return subprocess.run(
+            command, capture_output=True, text=True, timeout=timeout, check=True
+        ).stdout
     except FileNotFoundError as error:
         raise CameraError(f"{command[0]} is not installed; use --camera usb, or Pi OS") from error
     except subprocess.TimeoutExpired as error:
@@ -68,7 +70,9 @@ class PiCamera(Camera):
         with tempfile.TemporaryDirectory() as folder:
             metadata = Path(folder, "metadata.json")
             command = ["rpicam-still", *_FRAME, "--timeout", "1500", "--output", f"{folder}/x.jpg"]
-            _run([*command, "--metadata", str(metadata), "--metadata-format", "json"], self._timeout)
+            _run(
+                [*command, "--metadata", str(metadata), "--metadata-format", "json"], self._timeout
+            )
             try:
                 chosen = json.loads(metadata.read_bytes())
                 red, blue = chosen["ColourGains"]

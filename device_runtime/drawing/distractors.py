@@ -16,11 +16,11 @@ from device_runtime.drawing.canvas import (
 
 def white_cell(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
     """A lymphocyte with one dense nucleus, or a larger cell with a lobed one."""
-    if rng.random() < 0.35:
-        size = rng.uniform(1.1, 1.7)
-        nucleus = canvas.shape(size * rng.uniform(0.75, 0.95) * wobble(rng, 0.05), soft=0.1)
+    if rng.random() < 0.45:
+        size = rng.uniform(1, 1.7)
+        nucleus = canvas.shape(size * rng.uniform(0.75, 1) * wobble(rng, 0.05), soft=0.1)
     else:
-        size = rng.uniform(1.4, 2.2)
+        size = rng.uniform(1.25, 2.2)
         start, step, bend = rng.uniform(0, 7), rng.uniform(0.7, 1.5), rng.uniform(0.25, 0.55) * size
         lobes = [
             canvas.shape(
@@ -34,10 +34,10 @@ def white_cell(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
     body = canvas.shape(size * wobble(rng, 0.05), soft=0.15)
     blue = rng.random()
     colour = blue * stain.cytoplasm + (1 - blue) * stain.chromatin
-    strength = rng.uniform(0.6, 1.6) + float(stain.haemoglobin[1]) * rng.uniform(0.3, 1)
+    strength = rng.uniform(0.6, 1.4) + float(stain.haemoglobin[1]) * rng.uniform(0.5, 1.3)
     granules = 1 + canvas.texture(rng, 0.12) * rng.uniform(0.05, 0.4)
     density = body * granules * colour * strength * rng.uniform(0.03, 0.3)
-    clumps = 1 + canvas.texture(rng, 0.25) * rng.uniform(0.03, 0.15)
+    clumps = 1 + canvas.texture(rng, rng.uniform(0.12, 0.3)) * rng.uniform(0.03, 0.15)
     tint = rng.uniform(0, 0.7)
     return density + nucleus * clumps * strength * (stain.chromatin * (1 - tint) + colour * tint)
 
@@ -74,5 +74,5 @@ def dirt(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
         size = log_uniform(rng, 0.04, 0.2)
         glint = canvas.dot(point_at(rng, size, centre), size) * rng.uniform(0, 0.5)
         return (canvas.shape(size * wobble(rng, 0.25), centre) - glint) * neutral
-    specks = [canvas.dot(point_within(rng, 1), rng.uniform(0.02, 0.045)) for _ in range(4)]
+    specks = [canvas.dot(point_within(rng, 1), rng.uniform(0.02, 0.06)) for _ in range(4)]
     return np.max(specks[: rng.integers(1, 5)], axis=0) * stain.chromatin * 0.5

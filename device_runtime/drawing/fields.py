@@ -44,7 +44,10 @@ class DrawnField:
 
 
 def draw_field(
-    seed: int, size: tuple[int, int] = (1024, 768), parasitaemia: float = 0, look: Look | None = None
+    seed: int,
+    size: tuple[int, int] = (1024, 768),
+    parasitaemia: float = 0,
+    look: Look | None = None,
 ) -> DrawnField:
     """Draw a field of `size` (width, height), with the share `parasitaemia` of cells infected."""
     look = look or Look()
@@ -64,13 +67,20 @@ def draw_field(
         radii = _press(centres / radius, radii, gap=rng.uniform(0, 0.07))
 
     stacking = rng.uniform(0.3, 1)  # Overlapping cells darken each other less than fully.
-    for centre, shape, has_parasite, is_older in zip(centres, radii, parasitized, older, strict=True):
-        for patch, canvas in _patch(density, centre, radius * shape.mean(), shape.max() / shape.mean()):
+    for centre, shape, has_parasite, is_older in zip(
+        centres, radii, parasitized, older, strict=True
+    ):
+        for patch, canvas in _patch(
+            density, centre, radius * shape.mean(), shape.max() / shape.mean()
+        ):
             cell = _red_cell(canvas, rng, look, shape / shape.mean(), has_parasite, is_older)
             patch += cell - (1 - stacking) * np.minimum(patch, cell)
     for draw, places in (
         (distractors.white_cell, whites),
-        (distractors.platelets, rng.uniform((0, 0), size, (rng.poisson(look.platelets * count), 2))),
+        (
+            distractors.platelets,
+            rng.uniform((0, 0), size, (rng.poisson(look.platelets * count), 2)),
+        ),
         (distractors.dirt, rng.uniform((0, 0), size, (rng.poisson(look.dirt * count), 2))),
     ):
         for place in places:
@@ -100,7 +110,9 @@ def _scatter(
     centres: list[Array] = []
     while len(places) and len(centres) < count:
         centres.append(places[0])
-        places = places[((places - places[0]) ** 2).sum(axis=1) > (look.spacing * look.diameter) ** 2]
+        places = places[
+            ((places - places[0]) ** 2).sum(axis=1) > (look.spacing * look.diameter) ** 2
+        ]
     return np.array(centres).reshape(-1, 2)
 
 

@@ -18,7 +18,9 @@ def ring(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
     """A young trophozoite: a loop of cytoplasm around a vacuole, with one or two chromatin dots."""
     size = rng.uniform(0.17, 0.42)
     centre = point_within(rng, 0.82 - size)
-    distance, rim = canvas.polar(size * wobble(rng, 0.1) * ellipse(rng, rng.uniform(1, 1.6)), centre)
+    distance, rim = canvas.polar(
+        size * wobble(rng, 0.1) * ellipse(rng, rng.uniform(1, 1.6)), centre
+    )
     towards_x, towards_y = point_at(rng, 1)
     along = ((canvas.x - centre[0]) * towards_x + (canvas.y - centre[1]) * towards_y) / size
     # The loop is thickest opposite its dot.
@@ -49,7 +51,9 @@ def older_stage(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array
             merozoite = canvas.dot(point_within(rng, size * 0.9, centre), rng.uniform(0.07, 0.12))
             density += merozoite * stain.chromatin * 0.6
     else:
-        nucleus = log_uniform(rng, 0.09, 0.3) * wobble(rng, 0.15) * ellipse(rng, rng.uniform(1, 2.5))
+        nucleus = (
+            log_uniform(rng, 0.09, 0.3) * wobble(rng, 0.15) * ellipse(rng, rng.uniform(1, 2.5))
+        )
         where = point_within(rng, size * 0.8, centre)
         density += canvas.shape(nucleus, where, 0.12) * stain.chromatin * rng.uniform(0.15, 0.7)
     if rng.random() < 0.5:

@@ -26,7 +26,8 @@ _MAX_SESSIONS = 32
 
 SECURITY_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
-    "img-src 'self' blob: data:; connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "img-src 'self' blob: data:; connect-src 'self'; form-action 'self'; frame-ancestors "
+    "'none'; base-uri 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
@@ -51,7 +52,10 @@ def foreign_cause(request: Request, *, loopback_only: bool) -> str | None:
     if not _is_own_name(request.host, loopback_only):
         return "The station does not answer to this name. Use its address."
     follows_link = request.path == "/" and request.headers.get("Sec-Fetch-Mode") == "navigate"
-    if request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin") and not follows_link:
+    if (
+        request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")
+        and not follows_link
+    ):
         return "Requests from other web sites are refused."
     if request.headers.get("Origin", request.host_url).rstrip("/") != request.host_url.rstrip("/"):
         return "Requests from other web sites are refused."
@@ -90,7 +94,9 @@ def read_pin(path: Path) -> str:
 class PinGate:
     """After `FREE_TRIES` wrong PINs each try waits twice as long. A restart does not reset that."""
 
-    def __init__(self, pin: str, tries_file: Path, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self, pin: str, tries_file: Path, clock: Callable[[], float] = time.monotonic
+    ) -> None:
         self._pin, self._tries_file, self._clock = pin, tries_file, clock
         self._wrong = len(tries_file.read_bytes()) if tries_file.exists() else 0
         self._last_try = clock()

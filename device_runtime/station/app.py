@@ -6,7 +6,12 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from device_runtime.errors import CameraError, SmearkitError
 from device_runtime.station import routes
-from device_runtime.station.access import SECURITY_HEADERS, PinGate, TooManyTriesError, foreign_cause
+from device_runtime.station.access import (
+    SECURITY_HEADERS,
+    PinGate,
+    TooManyTriesError,
+    foreign_cause,
+)
 from device_runtime.station.database import StorageError
 from device_runtime.station.microscope import Microscope
 from device_runtime.station.records import NotFoundError
@@ -43,7 +48,9 @@ def _guarded_app(*, loopback_only: bool) -> Flask:
     return app
 
 
-def create_app(microscope: Microscope, options: routes.StationOptions, gate: PinGate | None = None) -> Flask:
+def create_app(
+    microscope: Microscope, options: routes.StationOptions, gate: PinGate | None = None
+) -> Flask:
     """With no `gate`, the application answers only to loopback names."""
     app = _guarded_app(loopback_only=gate is None)
     if gate:
@@ -63,7 +70,9 @@ def create_app(microscope: Microscope, options: routes.StationOptions, gate: Pin
 def _require_pin(app: Flask, gate: PinGate) -> None:
     @app.before_request
     def ask_for_pin() -> ResponseReturnValue | None:
-        if request.endpoint in ("static", "unlock") or gate.admits(request.cookies.get(_COOKIE, "")):
+        if request.endpoint in ("static", "unlock") or gate.admits(
+            request.cookies.get(_COOKIE, "")
+        ):
             return None
         if request.path.startswith("/api/"):
             return {"error": "Enter the station's PIN."}, 401

@@ -22,7 +22,11 @@ from device_runtime.station.records import Records, Row
 BACKUP_VERSION = 1
 _INDEX = "smearkit-backup.json"
 _MAX_MEMBER_BYTES = 100_000_000
-_CLASS_FOLDERS = {"parasite": "Parasitized", "gametocyte": "Parasitized", "not_parasite": "Uninfected"}
+_CLASS_FOLDERS = {
+    "parasite": "Parasitized",
+    "gametocyte": "Parasitized",
+    "not_parasite": "Uninfected",
+}
 
 
 class _Sink(io.RawIOBase):
@@ -74,7 +78,10 @@ def _backup_members(records: Records) -> Iterator[tuple[str, bytes]]:
                 yield f"{folder}/{field['number']}.jpg", records.field_jpeg(field["id"])
                 field["picture"] = cells
             for mark in field["marks"]:
-                yield f"{folder}/{field['number']}-{mark['cell']}.jpg", records.mark_jpeg(mark["id"])
+                yield (
+                    f"{folder}/{field['number']}-{mark['cell']}.jpg",
+                    records.mark_jpeg(mark["id"]),
+                )
         yield f"{folder}/slide.json", json.dumps(slide).encode()
 
 
@@ -87,14 +94,25 @@ def restore(records: Records, path: Path) -> tuple[int, int]:
             if json.loads(archive.read(_INDEX))["format_version"] > BACKUP_VERSION:
                 raise SmearkitError(f"{path}: the backup has a newer format; update smearkit")
             names = archive.namelist()
-            slides = (json.loads(archive.read(name)) for name in names if name.endswith("/slide.json"))
+            slides = (
+                json.loads(archive.read(name)) for name in names if name.endswith("/slide.json")
+            )
             added = [_restore_slide(records, archive, slide) for slide in slides]
             for name in names:
                 target = records.database.data_dir / name
                 if re.fullmatch(r"calibrations/[0-9a-f]{64}\.json", name) and not target.exists():
                     write_atomically(target, archive.read(name), private=True)
-    except (zipfile.BadZipFile, zlib.error, LookupError, ValueError, TypeError, sqlite3.Error) as error:
-        raise SmearkitError(f"{path}: not a whole smearkit backup ({error}); nothing was changed") from error
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        LookupError,
+        ValueError,
+        TypeError,
+        sqlite3.Error,
+    ) as error:
+        raise SmearkitError(
+            f"{path}: not a whole smearkit backup ({error}); nothing was changed"
+        ) from error
     return sum(added), len(added) - sum(added)
 
 
@@ -105,13 +123,19 @@ def _restore_slide(records: Records, archive: zipfile.ZipFile, slide: Row) -> bo
     if database.rows("SELECT 1 FROM slides WHERE uid = ?", slide["uid"]):
         return False
     if not slide["finished_at"] and (here := records.open_slide()):
-        raise SmearkitError(f"the backup has an open slide, so finish slide {here['id']} here first")
+        raise SmearkitError(
+            f"the backup has an open slide, so finish slide {here['id']} here first"
+        )
     fields = slide.pop("fields")
     if database.rows("SELECT 1 FROM slides WHERE id = ?", slide["id"]):
         slide["id"] = None  # Otherwise it keeps the number on its printed report.
     slide_id = records.add_slide(slide)
     for field in fields:
-        marks, picture, stem = field.pop("marks"), field.pop("picture", None), f"{folder}/{field['number']}"
+        marks, picture, stem = (
+            field.pop("marks"),
+            field.pop("picture", None),
+            f"{folder}/{field['number']}",
+        )
         field_id = database.insert("fields", field | {"id": None, "slide_id": slide_id})
         if picture:
             blobs = {"cells": archive.read(f"{stem}.cells"), "jpeg": archive.read(f"{stem}.jpg")}
@@ -123,20 +147,29 @@ def _restore_slide(records: Records, archive: zipfile.ZipFile, slide: Row) -> bo
 
 
 def reviewed_cells(records: Records) -> Iterator[bytes]:
-    """Class folders that `smearkit train` reads. Names hold a random slide code and no typed text."""
-    return _zip_stream(member for slide in records.all_slides() for member in _reviewed_in(records, slide))
+    """Class folders that `smearkit train` reads.
+
+    Names hold a random slide code and no typed text.
+    """
+    return _zip_stream(
+        member for slide in records.all_slides() for member in _reviewed_in(records, slide)
+    )
 
 
 def _reviewed_in(records: Records, slide: Row) -> Iterator[tuple[str, bytes]]:
     by_field: dict[int, list[Row]] = {}
     for mark in records.marks(slide["id"]):
-        if mark["verdict"] in _CLASS_FOLDERS and mark["score"] is not None:  # Else it has no outline.
+        if (
+            mark["verdict"] in _CLASS_FOLDERS and mark["score"] is not None
+        ):  # Else it has no outline.
             by_field.setdefault(mark["field_id"], []).append(mark)
     for field_id, marks in by_field.items():
         if records.field(field_id)["source"] == "demo":
             continue
         view = lit_view(read_picture(records.field_jpeg(field_id)).pixels)
-        cells = cut_cells(view, records.cell_map(field_id).outlines.moved(-view.origin[0], -view.origin[1]))
+        cells = cut_cells(
+            view, records.cell_map(field_id).outlines.moved(-view.origin[0], -view.origin[1])
+        )
         for mark in marks:
             name = f"slide-{slide['uid']}_field_{mark['field_number']}_cell_{mark['cell'] + 1}.png"
             png = cv2.imencode(".png", cells[mark["cell"]][..., ::-1])[1].tobytes()

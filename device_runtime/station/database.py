@@ -27,7 +27,9 @@ class Database:
         self.path.touch(mode=0o600)  # SQLite gives its journal the same mode.
         self.path.chmod(0o600)
         self._lock = threading.RLock()
-        self._connection = sqlite3.connect(self.path, 20, isolation_level=None, check_same_thread=False)
+        self._connection = sqlite3.connect(
+            self.path, 20, isolation_level=None, check_same_thread=False
+        )
         self._connection.row_factory = sqlite3.Row
         try:
             self._prepare()
@@ -43,7 +45,9 @@ class Database:
         self._connection.executescript("PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON;")
         if version == 0:
             schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
-            self._connection.executescript(f"BEGIN; {schema} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;")
+            self._connection.executescript(
+                f"BEGIN; {schema} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;"
+            )
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:

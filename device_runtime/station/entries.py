@@ -28,7 +28,9 @@ class SlideEntry:
         for name, limit in _LIMITS.items():
             text = form.get(name) or ""
             if not isinstance(text, str) or len(text) > limit:
-                raise SmearkitError(f"The {name.replace('_', ' ')} must be text of up to {limit} characters.")
+                raise SmearkitError(
+                    f"The {name.replace('_', ' ')} must be text of up to {limit} characters."
+                )
             kept = (c for c in text if c in "\n\t" or unicodedata.category(c) not in ("Cc", "Cs"))
             texts[name] = unicodedata.normalize("NFC", "".join(kept)).strip()
         if not texts["sample_id"]:
@@ -55,7 +57,8 @@ def parse_red_cells(text: str) -> float | None:
         if RED_CELL_RANGE[0] <= count <= RED_CELL_RANGE[1]:
             return round(count)
     raise SmearkitError(
-        f"The red-cell count “{text}” is not understood. Give millions per µL, from 0.5 to 10, such as 4.5."
+        f"The red-cell count “{text}” is not understood. Give millions per µL, from 0.5 to 10, "
+        "such as 4.5."
     )
 
 

@@ -44,7 +44,9 @@ class Microscope:
         self.hands_free_message = ""
         self._reserved_bytes = reserved_bytes
         self._blanks: dict[str, Any] = records.setting("blanks") or {}
-        self.feed = LiveFeed(connect, {name: blank["exposure"] for name, blank in self._blanks.items()})
+        self.feed = LiveFeed(
+            connect, {name: blank["exposure"] for name, blank in self._blanks.items()}
+        )
         self._waiting = threading.Semaphore(_MAX_WAITING)
         self._framing, self._screening = threading.Lock(), threading.Lock()
         self._seen: tuple[str, SeenFields[int]] | None = None
@@ -95,7 +97,11 @@ class Microscope:
             try:
                 frame = self.feed.fresh()
                 gains = measure_shading(frame.pixels).round(4).tolist()
-                blank = {"exposure": frame.exposure, "shape": list(frame.pixels.shape), "gains": gains}
+                blank = {
+                    "exposure": frame.exposure,
+                    "shape": list(frame.pixels.shape),
+                    "gains": gains,
+                }
                 self.records.store_setting("blanks", self._blanks | {frame.camera: blank})
             except SmearkitError as error:
                 self.feed.reconnect(previous)
@@ -121,7 +127,9 @@ class Microscope:
                 "finish this slide, download a backup, and ask for a new card."
             )
         if not self._waiting.acquire(blocking=False):
-            raise SmearkitError("Not captured: earlier fields are still being screened. Wait a moment.")
+            raise SmearkitError(
+                "Not captured: earlier fields are still being screened. Wait a moment."
+            )
         try:
             yield
         finally:
@@ -137,7 +145,9 @@ class Microscope:
             return f"already counted as field {earlier}: move the stage further"
         return field
 
-    def _record(self, slide_id: int, source: str, picture: bytes | Array, *, keep_rejected: bool = True) -> Row:
+    def _record(
+        self, slide_id: int, source: str, picture: bytes | Array, *, keep_rejected: bool = True
+    ) -> Row:
         with self._screening:
             outcome = self._screen(slide_id, picture)
             if isinstance(outcome, str) and not keep_rejected:
@@ -174,7 +184,10 @@ class Microscope:
             except Exception as error:
                 if not isinstance(error, SmearkitError):
                     _log.exception("Hands-free capture failed")
-                self.hands_free_slide, self.hands_free_message = None, f"Hands-free stopped. {error}"
+                self.hands_free_slide, self.hands_free_message = (
+                    None,
+                    f"Hands-free stopped. {error}",
+                )
 
     def _capture_hands_free(self, slide_id: int, trigger: HandsFree) -> None:
         with self._turn(slide_id):
@@ -187,7 +200,10 @@ class Microscope:
             trigger.retry_when_sharper(frame.pixels)
         elif short and not self._short_of_target(slide_id):
             # The next thing on the stage may be another patient's slide.
-            self.hands_free_slide, self.hands_free_message = None, "Target reached. Hands-free is off."
+            self.hands_free_slide, self.hands_free_message = (
+                None,
+                "Target reached. Hands-free is off.",
+            )
 
     def _short_of_target(self, slide_id: int) -> bool:
         result = self.records.result(self.records.slide(slide_id))

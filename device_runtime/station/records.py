@@ -44,7 +44,9 @@ class Records:
         return self._one("slide", "SELECT * FROM slides WHERE id = ?", slide_id)
 
     def open_slide(self) -> Row | None:
-        return next(iter(self.database.rows("SELECT * FROM slides WHERE finished_at IS NULL")), None)
+        return next(
+            iter(self.database.rows("SELECT * FROM slides WHERE finished_at IS NULL")), None
+        )
 
     def require_open(self, slide_id: int) -> Row:
         slide = self.slide(slide_id)
@@ -57,48 +59,68 @@ class Records:
             raise SmearkitError(f"Finish the open slide, {slide['sample_id']}, first.")
 
     def start(
-        self, entry: SlideEntry, when: tuple[str, str], bundle: Bundle, rates: ErrorRates, settings: Settings
+        self,
+        entry: SlideEntry,
+        when: tuple[str, str],
+        bundle: Bundle,
+        rates: ErrorRates,
+        settings: Settings,
     ) -> int:
-        rules = {"rates": asdict(rates), "settings": asdict(settings), "calibrated": rates is not bundle.rates}
+        rules = {
+            "rates": asdict(rates),
+            "settings": asdict(settings),
+            "calibrated": rates is not bundle.rates,
+        }
         with self.database.transaction():
             self._require_none_open()
-            return self.add_slide({
-                **asdict(entry),
-                "uid": secrets.token_hex(8),
-                "started_at": when[0],
-                "time_source": when[1],
-                "bundle": bundle.name,
-                "bundle_identity": bundle.identity,
-                "rules": json.dumps(rules),
-            })
+            return self.add_slide(
+                {
+                    **asdict(entry),
+                    "uid": secrets.token_hex(8),
+                    "started_at": when[0],
+                    "time_source": when[1],
+                    "bundle": bundle.name,
+                    "bundle_identity": bundle.identity,
+                    "rules": json.dumps(rules),
+                }
+            )
 
     def add_slide(self, row: Row) -> int:
-        text = _folded(" ".join(row[name] for name in ("sample_id", "operator", "notes", "started_at")))
+        text = _folded(
+            " ".join(row[name] for name in ("sample_id", "operator", "notes", "started_at"))
+        )
         with self.database.transaction():
             slide_id = self.database.insert("slides", row)
-            self.database.insert("slide_search", {"rowid": slide_id, "text": text, "letters": _spaced(text)})
+            self.database.insert(
+                "slide_search", {"rowid": slide_id, "text": text, "letters": _spaced(text)}
+            )
         return slide_id
 
     def finish(self, slide_id: int, when: str) -> None:
         with self.database.transaction():
             result = json.dumps(self.result(self.require_open(slide_id)))
-            self.database.rows("UPDATE slides SET finished_at = ?, result = ? WHERE id = ?", when, result, slide_id)
+            self.database.rows(
+                "UPDATE slides SET finished_at = ?, result = ? WHERE id = ?", when, result, slide_id
+            )
 
     def reopen(self, slide_id: int) -> None:
         with self.database.transaction():
             self.slide(slide_id)
             self._require_none_open()
-            self.database.rows("UPDATE slides SET finished_at = NULL, result = NULL WHERE id = ?", slide_id)
+            self.database.rows(
+                "UPDATE slides SET finished_at = NULL, result = NULL WHERE id = ?", slide_id
+            )
 
     def search(self, text: str = "", before: int = 2**62) -> list[Row]:
-        """The newest slides numbered below `before` whose id, operator, notes or date hold `text`."""
+        """The newest slides below `before` whose id, operator, notes or date hold `text`."""
         if not (text := _folded(text)):
             query = "SELECT * FROM slides WHERE id < ? ORDER BY id DESC LIMIT ?"
             return self.database.rows(query, before, PAGE)
         # The index holds runs of three characters, so shorter text is sought among spaced letters.
         column, phrase = ("text", text) if len(text) >= 3 else ("letters", _spaced(text))
         return self.database.rows(
-            "SELECT * FROM slides WHERE id IN (SELECT rowid FROM slide_search WHERE slide_search MATCH ? "
+            "SELECT * FROM slides WHERE id IN (SELECT rowid FROM slide_search WHERE "
+            "slide_search MATCH ? "
             "AND rowid < ? ORDER BY rowid DESC LIMIT ?) ORDER BY id DESC",
             '{}: "{}"'.format(column, phrase.replace('"', '""')),
             before,
@@ -108,7 +130,9 @@ class Records:
     def all_slides(self) -> Iterator[Row]:
         """Oldest first, a page at a time, so that an export never holds up the microscope."""
         last = 0
-        while rows := self.database.rows("SELECT * FROM slides WHERE id > ? ORDER BY id LIMIT 100", last):
+        while rows := self.database.rows(
+            "SELECT * FROM slides WHERE id > ? ORDER BY id LIMIT 100", last
+        ):
             yield from rows
             last = rows[-1]["id"]
 
@@ -120,13 +144,15 @@ class Records:
         with self.database.transaction():
             fields = self._one(
                 "slide",
-                f"SELECT count(*) AS fields, total(cell_count) AS cells, total(source = 'demo') AS drawn "
+                "SELECT count(*) AS fields, total(cell_count) AS cells, total(source = "
+                "'demo') AS drawn "
                 f"FROM fields WHERE {_COUNTED}",
                 slide["id"],
             )
             marks = self._one(
                 "slide",
-                "SELECT total(score IS NULL AND verdict != 'not_parasite') AS cells, total(flagged) AS flagged, "
+                "SELECT total(score IS NULL AND verdict != 'not_parasite') AS cells, "
+                "total(flagged) AS flagged, "
                 "total(verdict IS NULL) AS unreviewed, total(verdict = 'parasite') AS parasites, "
                 "total(verdict = 'gametocyte') AS gametocytes, total(verdict = 'unsure') AS unsure "
                 f"FROM {_MARKS} WHERE {_COUNTED}",
@@ -135,13 +161,18 @@ class Records:
         marks["cells"] += fields["cells"]  # A marked cell that the finder missed is a cell too.
         tally = Tally(**{name: int(count) for name, count in marks.items()})
         result = judge_slide(
-            tally, ErrorRates.from_json(rules["rates"]), Settings(**rules["settings"]), slide["red_cells_per_ul"]
+            tally,
+            ErrorRates.from_json(rules["rates"]),
+            Settings(**rules["settings"]),
+            slide["red_cells_per_ul"],
         )
         counts = {**asdict(tally), "fields": fields["fields"], "drawn": bool(fields["drawn"])}
         return {**slide_json(result), **asdict(describe(result)), **counts}
 
     def fields(self, slide_id: int) -> list[Row]:
-        return self.database.rows("SELECT * FROM fields WHERE slide_id = ? ORDER BY number", slide_id)
+        return self.database.rows(
+            "SELECT * FROM fields WHERE slide_id = ? ORDER BY number", slide_id
+        )
 
     def field(self, field_id: int) -> Row:
         return self._one("field", "SELECT * FROM fields WHERE id = ?", field_id)
@@ -150,15 +181,21 @@ class Records:
         """Record an accepted field, or the reason for a rejected one."""
         with self.database.transaction():
             self.require_open(slide_id)
-            last = self._one("slide", "SELECT max(number) AS n FROM fields WHERE slide_id = ?", slide_id)
+            last = self._one(
+                "slide", "SELECT max(number) AS n FROM fields WHERE slide_id = ?", slide_id
+            )
             row = {"slide_id": slide_id, "number": (last["n"] or 0) + 1, "source": source}
             if row["number"] > MAX_FIELDS:
                 raise SmearkitError(f"A slide holds at most {MAX_FIELDS} fields. Finish this one.")
             if isinstance(outcome, str):
-                return self.field(self.database.insert("fields", row | {"reason": outcome, "cell_count": 0}))
+                return self.field(
+                    self.database.insert("fields", row | {"reason": outcome, "cell_count": 0})
+                )
             cells = outcome.cells
             field_id = self.database.insert("fields", row | {"cell_count": len(cells.scores)})
-            self.database.insert("pictures", {"field_id": field_id, "jpeg": outcome.jpeg, **cells.as_row()})
+            self.database.insert(
+                "pictures", {"field_id": field_id, "jpeg": outcome.jpeg, **cells.as_row()}
+            )
             for flag in outcome.flags:
                 self.database.insert("marks", {"field_id": field_id, **asdict(flag)})
             return self.field(field_id)
@@ -173,7 +210,9 @@ class Records:
         return CellMap.from_row(**self._one("picture", query, field_id))
 
     def field_jpeg(self, field_id: int) -> bytes:
-        return self._one("picture", "SELECT jpeg FROM pictures WHERE field_id = ?", field_id)["jpeg"]
+        return self._one("picture", "SELECT jpeg FROM pictures WHERE field_id = ?", field_id)[
+            "jpeg"
+        ]
 
     def mark_jpeg(self, mark_id: int) -> bytes:
         return self._one("cell", "SELECT jpeg FROM marks WHERE id = ?", mark_id)["jpeg"]
@@ -181,7 +220,8 @@ class Records:
     def marks(self, slide_id: int) -> list[Row]:
         """Those of the counted fields, most suspicious first."""
         return self.database.rows(
-            "SELECT marks.id, field_id, number AS field_number, cell, x, y, diameter, score, flagged, verdict "
+            "SELECT marks.id, field_id, number AS field_number, cell, x, y, diameter, score, "
+            "flagged, verdict "
             f"FROM {_MARKS} WHERE {_COUNTED} ORDER BY score DESC, marks.id",
             slide_id,
         )
@@ -190,7 +230,9 @@ class Records:
         if verdict not in VERDICTS:
             raise SmearkitError(f"A verdict is one of {', '.join(VERDICTS)}.")
         with self.database.transaction():
-            mark = self._one("cell", f"SELECT slide_id, discarded FROM {_MARKS} WHERE marks.id = ?", mark_id)
+            mark = self._one(
+                "cell", f"SELECT slide_id, discarded FROM {_MARKS} WHERE marks.id = ?", mark_id
+            )
             self.require_open(mark["slide_id"])
             if mark["discarded"]:
                 raise SmearkitError("This field was discarded. Count it again to mark its cells.")
@@ -202,7 +244,9 @@ class Records:
             cells = self.cell_map(field_id)
             if not (0 <= x <= cells.width and 0 <= y <= cells.height):
                 raise SmearkitError("That point is outside the field.")
-            known = self.database.rows("SELECT id, cell, x, y, diameter FROM marks WHERE field_id = ?", field_id)
+            known = self.database.rows(
+                "SELECT id, cell, x, y, diameter FROM marks WHERE field_id = ?", field_id
+            )
             cell = cells.cell_at(x, y)
             for mark in known:
                 unfound = cell is None and mark["cell"] >= len(cells.scores)
@@ -228,7 +272,9 @@ class Records:
 def _folded(text: str) -> str:
     """Without case, accents or repeated spaces."""
     letters = unicodedata.normalize("NFKD", text.casefold())
-    return " ".join("".join(c for c in letters if not unicodedata.combining(c) and c != "\0").split())
+    return " ".join(
+        "".join(c for c in letters if not unicodedata.combining(c) and c != "\0").split()
+    )
 
 
 def _spaced(text: str) -> str:

@@ -63,7 +63,9 @@ def _jpeg(content: bytes) -> Response:
 
 
 def _download(chunks: Iterable[bytes], name: str, mimetype: str) -> Response:
-    return Response(chunks, mimetype=mimetype, headers={"Content-Disposition": f"attachment; filename={name}"})
+    return Response(
+        chunks, mimetype=mimetype, headers={"Content-Disposition": f"attachment; filename={name}"}
+    )
 
 
 def slide_routes(microscope: Microscope, options: StationOptions) -> Blueprint:
@@ -128,10 +130,14 @@ def slide_routes(microscope: Microscope, options: StationOptions) -> Blueprint:
             "report.html",
             slide=details,
             statement=details["result"],
-            shown=[mark | {"jpeg": records.mark_jpeg(mark["id"])} for mark in marks[:_REPORTED_CELLS]],
+            shown=[
+                mark | {"jpeg": records.mark_jpeg(mark["id"])} for mark in marks[:_REPORTED_CELLS]
+            ],
             drawn_notice=DRAWN_NOTICE,
         )
-        policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+        policy = (
+            "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+        )
         return Response(page, mimetype="text/html", headers={"Content-Security-Policy": policy})
 
     return routes

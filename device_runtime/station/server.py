@@ -82,7 +82,12 @@ def _serve(app: Flask, address: Address) -> None:
             outbuf_overflow=16_000_000,
         )
     except (OSError, ValueError) as error:
-        raise SmearkitError(f"cannot listen on {address.host}, port {address.port}: {error}") from error
+        raise SmearkitError(
+            f"cannot listen on {address.host}, port {address.port}: {error}"
+        ) from error
     host = f"[{address.host}]" if ":" in address.host else address.host
-    print(f"The station is at http://{host}:{getattr(server, 'effective_port', address.port)}/", flush=True)
+    print(
+        f"The station is at http://{host}:{getattr(server, 'effective_port', address.port)}/",
+        flush=True,
+    )
     server.run()

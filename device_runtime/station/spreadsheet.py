@@ -8,7 +8,16 @@ from typing import Any
 
 from device_runtime.station.records import Records
 
-_OF_SLIDE = ("id", "uid", "sample_id", "operator", "notes", "started_at", "finished_at", "time_source")
+_OF_SLIDE = (
+    "id",
+    "uid",
+    "sample_id",
+    "operator",
+    "notes",
+    "started_at",
+    "finished_at",
+    "time_source",
+)
 _OF_RESULT = (
     *("outcome", "fields", "cells", "flagged", "unreviewed", "parasites", "gametocytes", "unsure"),
     *("parasitaemia_percent", "interval_low_percent", "interval_high_percent", "density_per_ul"),
@@ -29,19 +38,27 @@ def as_text(typed: str) -> str:
 
 
 def csv_lines(records: Records, *, decimal_comma: bool = False) -> Iterator[bytes]:
-    """With `decimal_comma`, semicolons divide the columns, as spreadsheets in such regions expect."""
+    """With `decimal_comma`, semicolons divide the columns, as is usual in such regions."""
 
     def line(values: list[Any]) -> bytes:
         texts = [f"{value:.8g}" if isinstance(value, float) else value for value in values]
         if decimal_comma:
-            texts = [t.replace(".", ",") if isinstance(v, float) else t for t, v in zip(texts, values, strict=True)]
+            texts = [
+                t.replace(".", ",") if isinstance(v, float) else t
+                for t, v in zip(texts, values, strict=True)
+            ]
         buffer = io.StringIO()
         # Quoting everything keeps text whole in a spreadsheet that expects the other separator.
-        csv.writer(buffer, delimiter=";" if decimal_comma else ",", quoting=csv.QUOTE_ALL).writerow(texts)
+        csv.writer(buffer, delimiter=";" if decimal_comma else ",", quoting=csv.QUOTE_ALL).writerow(
+            texts
+        )
         return buffer.getvalue().encode()
 
     yield "\ufeff".encode() + line(list(COLUMNS))  # The mark tells Excel that this is UTF-8.
     for slide in records.all_slides():
         row = slide | records.result(slide) | {name: as_text(slide[name]) for name in _TYPED}
-        row["interval_low_percent"], row["interval_high_percent"] = row["interval_percent"] or (None, None)
+        row["interval_low_percent"], row["interval_high_percent"] = row["interval_percent"] or (
+            None,
+            None,
+        )
         yield line([row[name] for name in COLUMNS])

@@ -81,7 +81,7 @@ def _mark(cells: CellMap, cell: int, jpeg: bytes, *, flagged: bool) -> Mark:
 
 
 def mark_cell(field_jpeg: bytes, cells: CellMap, cell: int, point: tuple[float, float]) -> Mark:
-    """The operator's mark on a counted cell, or with `cell` past the end, on whatever is at `point`."""
+    """The operator's mark on a counted cell or, with `cell` past the end, at `point`."""
     pixels = read_picture(field_jpeg).pixels
     if cell < len(cells.scores):
         return _mark(cells, cell, close_up(pixels, cells.boxes[cell]), flagged=False)

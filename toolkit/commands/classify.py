@@ -29,7 +29,11 @@ def classify(
             score = float(bundle.scorer([read_cell(path)])[0])
         except PictureError as error:
             return {"file": str(path), "reason": str(error)}
-        return {"file": str(path), "score": round(score, 6), "parasitized": score >= bundle.threshold}
+        return {
+            "file": str(path),
+            "score": round(score, 6),
+            "parasitized": score >= bundle.threshold,
+        }
 
     results = list(map_ahead(score_file, files, threads))
     cells = [result for result in results if "score" in result]

@@ -17,7 +17,9 @@ from toolkit.summaries import cells_line, fields_line
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @options.bundle
 @options.as_json
-@click.option("--unseen", is_flag=True, help="Leave out the patients and runs that made the bundle.")
+@click.option(
+    "--unseen", is_flag=True, help="Leave out the patients and runs that made the bundle."
+)
 def evaluate(paths: tuple[str, ...], bundle_path: Path | None, as_json: bool, unseen: bool) -> None:
     """Measure a bundle on class folders of cells, COCO-labelled fields, or negative fields."""
     bundle = load_bundle(bundle_path)
@@ -29,20 +31,27 @@ def evaluate(paths: tuple[str, ...], bundle_path: Path | None, as_json: bool, un
         for kind in ("patients", "runs")
         for group in used.get(part, {}).get(kind, ())
     }
-    fresh = Part([c for c in cells if c.patient not in seen], [f for f in fields if f.run not in seen])
+    fresh = Part(
+        [c for c in cells if c.patient not in seen], [f for f in fields if f.run not in seen]
+    )
     data = fresh if unseen else Part(cells, fields)
     if not (data.cells or data.fields):
         raise SmearkitError(f"{paths[0]}: all of it was used to make the bundle")
-    familiar = {"cells": len(data.cells) - len(fresh.cells), "fields": len(data.fields) - len(fresh.fields)}
+    familiar = {
+        "cells": len(data.cells) - len(fresh.cells),
+        "fields": len(data.fields) - len(fresh.fields),
+    }
     if any(familiar.values()):
-        note = "{cells} cells and {fields} fields helped to make this bundle; --unseen leaves them out."
+        note = "{cells} cells and {fields} fields made this bundle; --unseen leaves them out."
         click.echo(note.format_map(familiar), err=True)
 
     figures: dict[str, Any] = {"bundle": bundle.name, "seen_in_training": familiar, "cells": None}
     if data.cells:
         scores = score_cells(bundle.scorer, data.cells)
         figures["cells"] = cell_metrics(data.labels, scores, bundle.threshold)
-    figures["laboratories"] = laboratory_metrics(score_fields(bundle, data.fields), bundle.threshold)
+    figures["laboratories"] = laboratory_metrics(
+        score_fields(bundle, data.fields), bundle.threshold
+    )
     if as_json:
         click.echo(json.dumps(figures, indent=1))
         return

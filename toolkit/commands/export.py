@@ -26,6 +26,8 @@ def export(run: Path, out: Path, head: str | None) -> None:
     checks = bundle.manifest["checks"]
     click.echo(
         f"{out}: {bundle.name}, {model.head_name} head, {out.stat().st_size / 1e6:.2f} MB. On "
-        f"{checks['cells']} cells the head is within {checks['head_difference']:.0e} of scikit-learn's, "
-        f"and accuracy is {checks['int8_accuracy']:.1%} in int8 and {checks['float_accuracy']:.1%} in float."
+        f"{checks['cells']} cells the head is within {checks['head_difference']:.0e} of "
+        "scikit-learn's, "
+        f"and accuracy is {checks['int8_accuracy']:.1%} in int8 and "
+        f"{checks['float_accuracy']:.1%} in float."
     )

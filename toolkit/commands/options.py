@@ -38,7 +38,10 @@ warn_percent = click.option(
     help="Warn of high, and of very high, parasitaemia.",
 )
 camera = click.option(
-    "--camera", default="auto", show_default=True, help="auto, pi, usb, usb:N, demo, none or a folder."
+    "--camera",
+    default="auto",
+    show_default=True,
+    help="auto, pi, usb, usb:N, demo, none or a folder.",
 )
 weights = click.option(
     "--weights", type=FILE, help="VGG16's model.safetensors.  [default: from huggingface.co]"
@@ -47,7 +50,9 @@ HEADS = click.Choice(["logistic", "forest", "boosting", "svm", "knn"])
 seed = click.option("--seed", type=click.IntRange(0, 2**16), default=0, show_default=True)
 
 
-def check_report_name(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+def check_report_name(
+    _context: click.Context, _option: click.Parameter, path: Path | None
+) -> Path | None:
     """`--report *.jpg` would otherwise write over the first picture."""
     if path and path.suffix.lower() not in (".html", ".htm"):
         raise click.BadParameter(f"{path}: a report's name must end in .html")

@@ -16,4 +16,6 @@ def restore(backup: Path, data_dir: Path) -> None:
     """Add a backup's slides and calibrations to a station. Nothing there is changed or removed."""
     with closing(Database(data_dir)) as database:
         added, present = archives.restore(Records(database), backup)
-    click.echo(f"Slides restored to {data_dir}: {added}. Already there and left as they are: {present}.")
+    click.echo(
+        f"Slides restored to {data_dir}: {added}. Already there and left as they are: {present}."
+    )

@@ -19,7 +19,10 @@ from toolkit.commands import options
 @options.threads
 @options.as_json
 @click.option(
-    "--report", type=options.FILE, callback=options.check_report_name, help="Write a page, FILE.html."
+    "--report",
+    type=options.FILE,
+    callback=options.check_report_name,
+    help="Write a page, FILE.html.",
 )
 @click.option(
     "--red-cells",

@@ -21,12 +21,24 @@ _SETS = ("texture", "vgg16", "both")
 @click.command()
 @click.option("--data", multiple=True, required=True, help="A folder or zip of class folders.")
 @click.option("--out", type=options.FOLDER, default="runs/selection", show_default=True)
-@click.option("--on", "sets", type=click.Choice(_SETS), multiple=True, default=_SETS, help="[default: each]")
 @click.option(
-    "--features", "counts", type=click.IntRange(1, 203), multiple=True, default=Protocol.counts, show_default=True
+    "--on", "sets", type=click.Choice(_SETS), multiple=True, default=_SETS, help="[default: each]"
+)
+@click.option(
+    "--features",
+    "counts",
+    type=click.IntRange(1, 203),
+    multiple=True,
+    default=Protocol.counts,
+    show_default=True,
 )
 @click.option("--folds", type=click.IntRange(2), default=Protocol.folds, show_default=True)
-@click.option("--selection-cells", type=click.IntRange(20), default=Protocol.selection_cells, show_default=True)
+@click.option(
+    "--selection-cells",
+    type=click.IntRange(20),
+    default=Protocol.selection_cells,
+    show_default=True,
+)
 @options.weights
 @options.seed
 def select(
@@ -44,7 +56,9 @@ def select(
     labels = np.array([cell.parasitized for cell in cells])
     groups = np.array([cell.patient or cell.digest for cell in cells])
     if min(len(set(groups[labels])), len(set(groups[~labels]))) < folds:
-        raise SmearkitError(f"{data[0]}: {folds} folds need as many patients of each class; lower --folds")
+        raise SmearkitError(
+            f"{data[0]}: {folds} folds need as many patients of each class; lower --folds"
+        )
     out.mkdir(parents=True, exist_ok=True)
     features = {}
     if set(sets) != {"vgg16"}:
@@ -69,6 +83,7 @@ def select(
     click.echo("set         K  method              accuracy  precision  mean error  seconds")
     for name, result in results.items():
         for row in sorted(result["rows"], key=lambda row: row["k"]):
-            line = "{k:>4}  {method:<20}{accuracy:8.4f}{precision:11.4f}{mean_error:12.4f}{seconds:9.2f}"
+            line = "{k:>4}  {method:<20}{accuracy:8.4f}{precision:11.4f}"
+            line += "{mean_error:12.4f}{seconds:9.2f}"
             click.echo(f"{name:<9}{line.format_map(row)}")
     click.echo(f"Report: {out / 'selection.html'}", err=True)

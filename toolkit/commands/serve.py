@@ -15,9 +15,13 @@ from toolkit.commands import options
 @options.camera
 @options.bundle
 @options.data_dir
-@click.option("--host", default="127.0.0.1", show_default=True, help="Any other address needs the PIN.")
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="Any other address needs the PIN."
+)
 @click.option("--port", type=click.IntRange(0, 65535), default=8080, show_default=True)
-@click.option("--pin-file", type=options.FILE, help="[default: `pin` in the data folder, made at random]")
+@click.option(
+    "--pin-file", type=options.FILE, help="[default: `pin` in the data folder, made at random]"
+)
 @options.target_cells
 @options.warn_percent
 @click.option(
@@ -27,9 +31,15 @@ from toolkit.commands import options
     show_default=True,
     help="Capture stops when no more than this is free.",
 )
-@click.option("--shutdown-command", help="[default: `systemctl poweroff` on a Pi, and none elsewhere]")
-@click.option("--notice-file", type=options.FILE, help="Show this file's text at the top of the page.")
-@click.option("--unattended", is_flag=True, help="Show a failed start in the browser, for a minute.")
+@click.option(
+    "--shutdown-command", help="[default: `systemctl poweroff` on a Pi, and none elsewhere]"
+)
+@click.option(
+    "--notice-file", type=options.FILE, help="Show this file's text at the top of the page."
+)
+@click.option(
+    "--unattended", is_flag=True, help="Show a failed start in the browser, for a minute."
+)
 def serve(
     camera: str,
     bundle_path: Path | None,

@@ -24,7 +24,9 @@ from toolkit.summaries import cells_line, fields_line
 @click.argument("more_data", nargs=-1, metavar="")
 @click.option("--out", type=options.FOLDER, required=True, help="The run's folder.")
 @click.option("--head", type=options.HEADS, help="Fit this head alone.")
-@click.option("--split", type=click.Choice(["patient", "random"]), default="patient", show_default=True)
+@click.option(
+    "--split", type=click.Choice(["patient", "random"]), default="patient", show_default=True
+)
 @click.option("--select", type=click.Choice(["congruent"]), help="Paper recipe: select features.")
 @click.option("--features", type=click.IntRange(1, 512), help="How many to select.  [default: 64]")
 @click.option(

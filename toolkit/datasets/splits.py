@@ -61,7 +61,8 @@ def split_cells(cells: Sequence[LabelledCell], by: str, seed: int) -> Split:
     for part in (TRAINING, VALIDATION, TEST):
         if len(set(parasitized[parts == part])) < 2:
             raise SmearkitError(
-                f"too few cells: split {method}, the {part} part lacks parasitized or uninfected ones"
+                f"too few cells: split {method}, the {part} part lacks parasitized or "
+                "uninfected ones"
             )
     return Split(parts, method)
 
@@ -105,7 +106,9 @@ def divide(
     split = split_cells(cells, by, seed)
     field_parts = split_fields(fields, seed)
     parts = {
-        name: Part(list(compress(cells, split.parts == name)), list(compress(fields, field_parts == name)))
+        name: Part(
+            list(compress(cells, split.parts == name)), list(compress(fields, field_parts == name))
+        )
         for name in (TRAINING, VALIDATION, TEST)
     }
     return parts, split.method + ("; fields by runs within each laboratory" if fields else "")

@@ -71,9 +71,18 @@ def train_paper(
         calls = reference_scores(estimator, features[VALIDATION]) >= THRESHOLD
         heads[name] = cell_metrics(parts[TEST].labels, scores[name], THRESHOLD)
         heads[name]["validation_accuracy"] = float(np.mean(calls == parts[VALIDATION].labels))
-        provenance = {"training_data": {"split": method, **described}, "test": {"cells": heads[name]}}
+        provenance = {
+            "training_data": {"split": method, **described},
+            "test": {"cells": heads[name]},
+        }
         model = TrainedModel(
-            "paper", name, estimator, extractor.int8_model, finder, PREPROCESSING, provenance=provenance
+            "paper",
+            name,
+            estimator,
+            extractor.int8_model,
+            finder,
+            PREPROCESSING,
+            provenance=provenance,
         )
         run.save_model(model, sample, selected)
 

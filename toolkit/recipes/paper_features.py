@@ -53,7 +53,7 @@ class PaperExtractor:
 
     @cached_property
     def int8_model(self) -> bytes:
-        cells_id = _short_hash("".join(cell.digest for cell in self._calibration).encode())
+        cells_id = short_hash("".join(cell.digest for cell in self._calibration).encode())
         path = cache_dir() / "extractors" / f"vgg16-{self.weights_id}-{cells_id}.tflite"
         if not path.exists():
             from export.quantising import to_int8
@@ -66,7 +66,7 @@ class PaperExtractor:
     def int8_features(self, cells: Sequence[LabelledCell]) -> Array:
         """(cells, 512), exactly as the Pi computes them."""
         network = Network(self.int8_model)
-        return cached_features(cells, PREPROCESSING, network, _short_hash(self.int8_model))
+        return cached_features(cells, PREPROCESSING, network, short_hash(self.int8_model))
 
     def float_features(self, cells: Sequence[LabelledCell]) -> Array:
         def extract(inputs: Array) -> Array:
@@ -75,5 +75,5 @@ class PaperExtractor:
         return cached_features(cells, PREPROCESSING, extract, f"float-{self.weights_id}")
 
 
-def _short_hash(content: bytes) -> str:
+def short_hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]

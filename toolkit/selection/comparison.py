@@ -31,8 +31,10 @@ class Protocol:
     seed: int = 0
 
 
-def compare_methods(features: Array, labels: Array, groups: Array, protocol: Protocol) -> dict[str, Any]:
-    """Rows of mean figures for each method and count, and how often congruent chose each feature."""
+def compare_methods(
+    features: Array, labels: Array, groups: Array, protocol: Protocol
+) -> dict[str, Any]:
+    """Mean figures for each method and count, and how often congruent chose each feature."""
     counts = sorted({k for k in protocol.counts if k < features.shape[1]}, reverse=True)
     rng = np.random.default_rng(protocol.seed)
     scores: dict[tuple[str, int], Array] = defaultdict(lambda: np.empty(len(labels)))
@@ -49,7 +51,9 @@ def compare_methods(features: Array, labels: Array, groups: Array, protocol: Pro
             selections += [(method, *one) for one in _select(method, *data, counts, protocol, rng)]
         for method, columns, took in selections:
             model = _classifier().fit(scaled[np.ix_(training, columns)], labels[training])
-            scores[method, len(columns)][test] = model.predict_proba(scaled[np.ix_(test, columns)])[:, 1]
+            scores[method, len(columns)][test] = model.predict_proba(scaled[np.ix_(test, columns)])[
+                :, 1
+            ]
             seconds[method, len(columns)].append(took)
             if method == "congruent":
                 chosen[len(columns)][columns] += 1
@@ -58,15 +62,17 @@ def compare_methods(features: Array, labels: Array, groups: Array, protocol: Pro
     for (method, k), pooled in scores.items():
         figures = cell_metrics(labels, pooled, 0.5)
         by_fold = [np.mean((pooled[test] >= 0.5) == labels[test]) for _, test in splits]
-        rows.append({
-            "method": method,
-            "k": k,
-            "accuracy": figures["accuracy"],
-            "accuracy_error": float(np.std(by_fold, ddof=1) / np.sqrt(len(splits))),
-            "precision": float(labels[pooled >= 0.5].sum() / max(1, np.sum(pooled >= 0.5))),
-            "mean_error": float(np.abs(pooled - labels).mean()),
-            "seconds": float(np.mean(seconds[method, k])),
-        })
+        rows.append(
+            {
+                "method": method,
+                "k": k,
+                "accuracy": figures["accuracy"],
+                "accuracy_error": float(np.std(by_fold, ddof=1) / np.sqrt(len(splits))),
+                "precision": float(labels[pooled >= 0.5].sum() / max(1, np.sum(pooled >= 0.5))),
+                "mean_error": float(np.abs(pooled - labels).mean()),
+                "seconds": float(np.mean(seconds[method, k])),
+            }
+        )
     # One feature at a time is too slow for every fold, so it is timed on the last alone.
     singly = _eliminate(data[0], data[1], counts, step=1)
     return {
@@ -108,7 +114,9 @@ def _select(
     yield from ((np.argsort(-merit)[:k], took) for k in counts)
 
 
-def _eliminate(features: Array, labels: Array, counts: list[int], step: int) -> Iterator[tuple[Array, float]]:
+def _eliminate(
+    features: Array, labels: Array, counts: list[int], step: int
+) -> Iterator[tuple[Array, float]]:
     columns, took = np.arange(features.shape[1]), 0.0
     for k in counts:
         start = time.process_time()

@@ -64,19 +64,30 @@ class CongruentFeatureSelector(SelectorMixin, BaseEstimator):
         classes = np.unique(y, return_inverse=True)[1]
         if not classes.any():
             raise ValueError("selection needs at least two classes, and y has 1 class")
-        patients = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        patients = (
+            np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        )
 
         rng = check_random_state(self.random_state)
         images = np.sort(rng.permutation(len(y))[: self.max_images])
         fold_of = (rng.permutation(patients.max() + 1) % self.n_folds)[patients[images]]
         varies = np.ptp(features, axis=0) > 0
-        features = (features - features.mean(axis=0)) / np.where(varies, features.std(axis=0), np.inf)
-        to_same, to_other = self._differences(features.astype(np.float32), classes, patients, images)
+        features = (features - features.mean(axis=0)) / np.where(
+            varies, features.std(axis=0), np.inf
+        )
+        to_same, to_other = self._differences(
+            features.astype(np.float32), classes, patients, images
+        )
         contrasts = [
-            [_mean((to_other - to_same)[(fold_of == fold) & (classes[images] == label)]) for fold in np.unique(fold_of)]
+            [
+                _mean((to_other - to_same)[(fold_of == fold) & (classes[images] == label)])
+                for fold in np.unique(fold_of)
+            ]
             for label in range(classes.max() + 1)
         ]
-        self.order_, self.congruency_ = _select(np.array(contrasts), to_same, features, varies, self.k)
+        self.order_, self.congruency_ = _select(
+            np.array(contrasts), to_same, features, varies, self.k
+        )
         return self
 
     def _differences(
@@ -136,7 +147,9 @@ def _select(
         free[best] = False
         informative &= np.abs(features[:, best] @ features) / len(features) < 1 - 1e-9
         covariance = disagreement[:, best] @ disagreement / len(disagreement)
-        factors[step] = (covariance - factors[:step, best] @ factors[:step]) / np.sqrt(variance[best])
+        factors[step] = (covariance - factors[:step, best] @ factors[:step]) / np.sqrt(
+            variance[best]
+        )
         contrasts = contrasts - contrasts[..., best, None] * factors[step] / np.sqrt(variance[best])
         variance = np.maximum(variance - factors[step] ** 2, _RIDGE)
     return np.array(order), np.array(congruencies)

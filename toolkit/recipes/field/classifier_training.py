@@ -8,18 +8,24 @@ from keras import ops
 
 from device_runtime.arrays import Array
 from device_runtime.preprocessing import excess_density
-from toolkit.recipes.field.augmentation import SIDE, Examples
-from toolkit.recipes.field.crop_pools import FIELD_NEGATIVE, SINGLE_NEGATIVE, Pool
+from toolkit.recipes.field.crop_pools import (
+    FIELD_NEGATIVE,
+    FIELD_POSITIVE,
+    PREPROCESSING,
+    SINGLE_NEGATIVE,
+    Pool,
+)
+from toolkit.recipes.field.examples import Examples
 from toolkit.recipes.field.layers import convolve, fit
 
-STEPS = 14_000
+_STEPS = 14_000
 _BATCH = 64
-_MINE_AT = (0.12, 0.3, 0.5, 0.7)
+_MINE_AT = (0.1, 0.3, 0.6)
 
 
 def build_classifier() -> tuple[Any, Any]:
     """The extractor, and the same layers with a linear unit on top."""
-    cell = maps = keras.Input((SIDE, SIDE, 3))
+    cell = maps = keras.Input((PREPROCESSING.side, PREPROCESSING.side, 4))
     for filters, stride in ((16, 2), (16, 1), (32, 2), (32, 1), (48, 2), (64, 1)):
         maps = convolve(maps, filters, stride)
     # The maximum notices one small ring; the mean, a texture over the whole cell.
@@ -35,28 +41,32 @@ def _tolerant_loss(logits: Any, labels: Any, doubt: Any) -> Any:
     return -ops.mean(ops.log(1e-6 + doubt + (1 - doubt) * agreement))
 
 
-def train_classifier(pools: dict[str, Pool], seed: int, steps: int) -> tuple[Any, Any]:
+def train_classifier(pools: dict[str, Pool], seed: int, effort: float) -> Any:
+    """`effort` scales the number of steps; 1 is the shipped bundle's."""
+    steps = max(2, int(_STEPS * effort))
     keras.utils.set_random_seed(seed)
-    extractor, classifier = build_classifier()
+    _, classifier = build_classifier()
     examples = Examples(pools, seed)
     mining_steps = {int(share * steps) for share in _MINE_AT}
     counter = iter(range(steps))
 
     def next_batch() -> tuple[Array, ...]:
         if next(counter) in mining_steps:
-            for kind in (SINGLE_NEGATIVE, FIELD_NEGATIVE):
-                if kind in pools:
-                    pools[kind].set_scores(_score_pool(classifier, pools[kind]))
+            for kind in pools.keys() & {SINGLE_NEGATIVE, FIELD_NEGATIVE, FIELD_POSITIVE}:
+                scores = _score_pool(classifier, pools[kind])
+                pools[kind].set_errors(1 - scores if kind == FIELD_POSITIVE else scores)
         return examples.batch(_BATCH)
 
     fit(classifier, next_batch, _tolerant_loss, steps, 5e-3, "classifier")
-    return extractor, classifier
+    return classifier
 
 
 def _score_pool(classifier: Any, pool: Pool) -> Array:
     logits = []
     for start in range(0, len(pool.crops), _BATCH):
         crops = pool.crops[start : start + _BATCH]
-        inputs = np.stack([excess_density(crop.colour, crop.mask) for crop in crops])
+        inputs = np.stack(
+            [excess_density(crop.colour, crop.mask, crop.difference) for crop in crops]
+        )
         logits.append(classifier.predict_on_batch(inputs)[:, 0])
     return 1 / (1 + np.exp(-np.concatenate(logits).clip(-30, 30)))

@@ -8,6 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from device_runtime.arrays import Array
+from device_runtime.comparing import against_field
 from device_runtime.cropping import cut_cells
 from device_runtime.finder import CellFinder
 from device_runtime.illumination import lit_view
@@ -29,6 +30,7 @@ class Crop:
 
     colour: Array
     mask: Array
+    difference: Array
     doubt: float
 
 
@@ -44,9 +46,9 @@ class Pool:
             return self.crops[int(np.searchsorted(self.hardness, rng.random() * self.hardness[-1]))]
         return self.crops[rng.integers(len(self.crops))]
 
-    def set_scores(self, scores: Array) -> None:
+    def set_errors(self, errors: Array) -> None:
         # The root keeps a few mislabelled cells from taking over.
-        self.hardness = np.cumsum(np.sqrt(scores))
+        self.hardness = np.cumsum(errors**0.6)
 
 
 def collect_crops(
@@ -57,7 +59,7 @@ def collect_crops(
     for cell in tqdm(cells, desc="reading cells", mininterval=5):
         # Some of NIH's parasitized cells show no parasite, because its segmenter cut it away.
         kind, doubt = (SINGLE_POSITIVE, 0.04) if cell.parasitized else (SINGLE_NEGATIVE, 0.01)
-        pools[kind].crops.append(_crop(cell.pixels(), doubt))
+        pools[kind].crops.append(_crop(cell.pixels(), np.zeros(4), doubt))
     cropped = map_ahead(lambda one: _field_crops(one, finder), fields)
     for crops in tqdm(cropped, desc="cropping fields", total=len(fields), mininterval=5):
         for kind, crop in crops:
@@ -65,13 +67,14 @@ def collect_crops(
     return dict(pools)
 
 
-def _crop(cell: Array, doubt: float) -> Crop:
-    return Crop(*square_cell(cell, PREPROCESSING.side), doubt)
+def _crop(cell: Array, difference: Array, doubt: float) -> Crop:
+    return Crop(*square_cell(cell, PREPROCESSING.side), difference, doubt)
 
 
 def _field_crops(labelled: LabelledField, finder: CellFinder) -> list[tuple[str, Crop]]:
     view = lit_view(read_picture(labelled.path).pixels)
-    outlines = finder(view).countable
+    cells = finder(view)
+    outlines = cells.outlines[cells.in_view]
 
     def boxes(*kinds: str) -> Array:
         return labelled.boxes(*kinds) - (*view.origin, 0, 0)
@@ -82,17 +85,19 @@ def _field_crops(labelled: LabelledField, finder: CellFinder) -> list[tuple[str,
     beside_parasite = within_any(outlines.centres, boxes("parasitized", "uncertain"))
     # In a laboratory with malaria, labellers miss a few parasites and skip some cells.
     has_labels = len(boxes(*RED_CELLS)) > 0
+    differences = against_field(view, outlines)
     crops = []
     for index, cell in enumerate(cut_cells(view, outlines)):
         if index in infected:
-            crops.append((FIELD_POSITIVE, _crop(cell, 0.01)))
+            crops.append((FIELD_POSITIVE, _crop(cell, differences[index], 0.003)))
         elif not beside_parasite[index]:
-            doubt = 0 if not has_labels else 0.01 if index in healthy else 0.05
-            crops.append((FIELD_NEGATIVE, _crop(cell, doubt)))
+            doubt = 0 if not has_labels else 0.01 if index in healthy else 0.02
+            crops.append((FIELD_NEGATIVE, _crop(cell, differences[index], doubt)))
     # Should the finder ever take a white cell for a red one, the classifier must not flag it.
     whites = boxes("white_cell")
-    for share in (0.25, 0.42):
+    for share in (0.25, 0.42) if len(outlines) else ():
         rays = np.repeat(whites[:, 2:].mean(axis=1, keepdims=True) * share, RAYS, axis=1)
-        cuts = cut_cells(view, Outlines(box_centres(whites), rays))
-        crops += [(WHITE, _crop(cell, 0)) for cell in cuts]
+        discs = Outlines(box_centres(whites), rays)
+        pairs = zip(cut_cells(view, discs), against_field(view, discs, outlines), strict=True)
+        crops += [(WHITE, _crop(cell, difference, 0)) for cell, difference in pairs]
     return crops

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from device_runtime.arrays import Array
+from device_runtime.comparing import against_field
 from device_runtime.drawing.canvas import Stain, log_uniform
 from device_runtime.drawing.fields import Look, draw_field
 from device_runtime.finder import DIAMETER, CellFinder
@@ -23,6 +24,7 @@ from toolkit.datasets.fields import (
 
 SCENE_DIAMETER = 26
 _SIDE = 208
+_WHITE_CELL_DENSITY = 1.1
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def random_look(rng: np.random.Generator, diameter: float) -> Look:
         lamp=tuple(rng.uniform(130, 250) * rng.uniform(0.78, 1.05, 3)),
         blur=log_uniform(rng, 0.008, 0.07),
         noise=rng.uniform(0.3, 3.5),
-        white_cells=0.018,
+        white_cells=0.025,
         platelets=rng.uniform(0, 0.25),
         dirt=rng.uniform(0.01, 0.12),
         older_stages=0.7,
@@ -83,7 +85,7 @@ def drawn_scene(seed: int) -> Scene:
     cells = Outlines(cells.centres - view.origin, cells.rays)
     seen = cells.share_inside(view.mask(size)) > 0.4
     trust = np.ones(size[::-1], np.float32)
-    _distrust(trust, cells.centres[~seen], 0)
+    _set_trust(trust, cells.centres[~seen], 0)
     density = view.density(size).astype(np.float16)
     return Scene(density, cells[seen], 1.0 + parasitized[seen], trust, np.empty((0, 2)))
 
@@ -118,7 +120,7 @@ def _add_markings(pixels: Array, rng: np.random.Generator) -> None:
         cv2.putText(pixels, f"{rng.integers(999)} um", start, 0, rng.uniform(0.3, 0.9), colour)
 
 
-def _distrust(trust: Array, points: Array, level: float) -> None:
+def _set_trust(trust: Array, points: Array, level: float) -> None:
     for point in np.rint(points).astype(int).tolist():
         cv2.circle(trust, point, SCENE_DIAMETER // 3, level, -1)
 
@@ -142,6 +144,7 @@ def real_scene(field: LabelledField, finder: CellFinder) -> Scene | None:
     guesses = found.outlines.scaled(zoom)
     plausible = ~within_any(guesses.centres, boxes(*NOT_RED_CELLS))
     guesses, confidence = guesses[plausible], found.confidence[plausible]
+    dense = against_field(view, found.outlines)[plausible, 1] > _WHITE_CELL_DENSITY
     trust = np.ones(size[::-1], np.float32)
     labels = boxes(*RED_CELLS)
     if len(field.boxes("uninfected")):
@@ -149,20 +152,26 @@ def real_scene(field: LabelledField, finder: CellFinder) -> Scene | None:
         matches = match_boxes(guesses.boxes(*size), labels)
         for guess, label in matches.items():
             if confidence[guess] > 0.4:
-                cells.centres[label], cells.rays[label] = guesses.centres[guess], guesses.rays[guess]
+                cells.centres[label], cells.rays[label] = (
+                    guesses.centres[guess],
+                    guesses.rays[guess],
+                )
         # Labellers skip cells in clumps and at the border.
         unlabelled = np.isin(np.arange(len(guesses)), list(matches), invert=True)
-        _distrust(trust, guesses.centres[unlabelled & (confidence > 0.45)], 0.3)
+        _set_trust(trust, guesses.centres[unlabelled & (confidence > 0.45)], 0.3)
+        dense &= unlabelled
         inner = np.zeros_like(trust, bool)
         border = SCENE_DIAMETER // 3
         inner[border:-border, border:-border] = True
         trust *= inner
     else:
-        cells = guesses[confidence > 0.55]
+        dense &= ~within_any(guesses.centres, labels)
+        cells = guesses[(confidence > 0.55) & ~dense]
         trust *= 0.3
-        _distrust(trust, guesses.centres, 0)
+        _set_trust(trust, guesses.centres, 0)
+    _set_trust(trust, guesses.centres[dense], 2)  # White cells that nobody labelled.
     for x, y, w, h in boxes(*NOT_RED_CELLS).clip(0).astype(int).tolist():
         trust[y + h // 8 : y + h - h // 8, x + w // 8 : x + w - w // 8] = 2
     emphasis = 1.0 + 3 * within_any(cells.centres, boxes("parasitized"))
-    landmarks = box_centres(boxes("parasitized", "white_cell"))
+    landmarks = np.vstack([box_centres(boxes("parasitized", "white_cell")), guesses.centres[dense]])
     return Scene(view.density(size).astype(np.float16), cells, emphasis, trust, landmarks)

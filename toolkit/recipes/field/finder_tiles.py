@@ -16,7 +16,9 @@ _BLOCK_CENTRES = np.indices((_BLOCKS, _BLOCKS))[::-1].reshape(2, -1).T + 0.5
 
 def random_tile(scene: Scene, rng: np.random.Generator) -> tuple[Array, Array, Array]:
     """The input, the targets (heat, offset, log rays) and the weights (of heat and of shape)."""
-    diameter = DIAMETER * (log_uniform(rng, 0.55, 1.7) if rng.random() < 0.3 else rng.normal(1, 0.08))
+    diameter = DIAMETER * (
+        log_uniform(rng, 0.55, 1.7) if rng.random() < 0.3 else rng.normal(1, 0.08)
+    )
     zoom = diameter / SCENE_DIAMETER
     middle = rng.uniform(0.15, 0.85, 2) * scene.density.shape[1::-1]
     if len(scene.landmarks) and rng.random() < 0.35:

@@ -1,0 +1,50 @@
+"""Load any model file of the study as a function, on one thread."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+
+def load_contender(path: Path) -> tuple[Callable[[Any], Any], Any]:
+    """The model and an input for it. Each library is imported only if needed, for memory's sake."""
+    rng = np.random.default_rng(0)
+    if path.suffix == ".tflite":
+        from device_runtime.network import Network
+
+        network = Network(path.read_bytes())
+        batch = 1 if network.input_shape[0] > 100 else 31
+        return network, rng.random((batch, *network.input_shape), np.float32)
+    if path.suffix == ".keras":
+        import keras
+        import tensorflow as tf
+
+        tf.config.threading.set_intra_op_parallelism_threads(1)
+        tf.config.threading.set_inter_op_parallelism_threads(1)
+        return keras.saving.load_model(path).predict_on_batch, rng.random(
+            (1, 224, 224, 3), np.float32
+        )
+    if path.suffix == ".onnx":
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        session = onnxruntime.InferenceSession(path, options)
+        return lambda pixels: session.run(None, {"pixels": pixels})[0], rng.random(
+            (1, 224, 224, 3), np.float32
+        )
+    if path.suffix == ".zip":
+        from device_runtime.bundle import load_bundle
+
+        scorer = load_bundle(path).scorer
+        return scorer.score_inputs, np.load(path.with_suffix(".npy"))
+    features = np.load(path.with_name("features.npy"))[:1]
+    if path.suffix == ".joblib":
+        import joblib
+
+        estimator = joblib.load(path)
+        return estimator.predict, features
+    from device_runtime.head import load_head
+
+    return load_head(path.suffix.removeprefix("."), path.read_bytes()), features

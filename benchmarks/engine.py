@@ -1,0 +1,151 @@
+"""Measure a bundle on this machine, through the same code that screens slides."""
+
+import itertools
+import logging
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from benchmarks.environment import describe_machine
+from benchmarks.processes import IMPORTS_ONLY, run_fresh, run_smearkit
+from device_runtime import machine
+from device_runtime.bundle import DEFAULT_BUNDLE, Bundle, load_bundle
+from device_runtime.errors import FieldRejectedError, PictureError, SmearkitError
+from device_runtime.parallel import available_cores
+from device_runtime.screening import screen_field
+from device_runtime.slide_files import screen_slide
+
+FORMAT_VERSION = 1
+STAGES = ("decode", "quality", "find", "crop", "extract", "head")
+_SLIDE_CELLS = 5000
+_log = logging.getLogger(__name__)
+
+
+def time_stages(bundle: Bundle, path: Path) -> tuple[dict[str, float], int]:
+    """One field's seconds in each stage and in `total`, and its number of cells."""
+    seconds: dict[str, float] = defaultdict(float)
+
+    @contextmanager
+    def stopwatch(stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        seconds[stage] += time.perf_counter() - start
+
+    with stopwatch("total"):
+        cells = len(screen_field(bundle, path, stopwatch).scores)
+    return seconds, cells
+
+
+def measure(
+    bundle_path: Path | None,
+    files: Sequence[Path],
+    *,
+    drawn: bool,
+    seconds: float,
+    sustained: float = 0,
+) -> dict[str, Any]:
+    """Each part runs for about `seconds`, but at least once, however slow the bundle."""
+    cv2.setNumThreads(0)
+    bundle = load_bundle(bundle_path)
+    described = describe_machine()
+    _log.info("Timing the stages")
+    usable, timings, cells = _time_fields(bundle, files, seconds)
+    field_seconds = statistics.mean(timing["total"] for timing in timings)
+    cores = available_cores()
+    slide = list(
+        itertools.islice(itertools.cycle(usable), max(cores, int(seconds / field_seconds)))
+    )
+
+    _log.info("Scaling over threads")
+    scaling = []
+    for threads in sorted({min(cores, 2**power) for power in range(7)}):
+        took = _time_slide(bundle, slide, threads)
+        scaling.append({"threads": threads, "fields_per_second": len(slide) / took})
+    _log.info("Starting fresh processes")
+    screen = ("screen", "--bundle", str(bundle_path or DEFAULT_BUNDLE), "--")
+    repeats = 3 if field_seconds < 1 else 1
+    per_cell = {
+        stage: sum(timing[stage] for timing in timings) / cells for stage in (*STAGES, "total")
+    }
+    return {
+        "format_version": FORMAT_VERSION,
+        "machine": described,
+        "bundle": {"name": bundle.name, "xnnpack": bundle.scorer.extractor.delegated},
+        "pictures": {
+            "drawn": drawn,
+            "distinct": len(usable),
+            "fields_timed": len(timings),
+            "cells": cells,
+        },
+        "stages_ms": {
+            stage: _percentiles([t[stage] for t in timings]) for stage in (*STAGES, "total")
+        },
+        "extractor_and_head_ms_per_cell": 1000 * (per_cell["extract"] + per_cell["head"]),
+        "cells_per_second": 1 / per_cell["total"],
+        "seconds_per_slide": _SLIDE_CELLS * per_cell["total"],
+        "scaling": scaling,
+        "cold_start_seconds": min(
+            run_smearkit(*screen, str(usable[0])).seconds for _ in range(repeats)
+        ),
+        "imports_seconds": min(run_fresh(IMPORTS_ONLY).seconds for _ in range(3)),
+        "peak_mb": run_smearkit(*screen, *map(str, slide[:20])).peak_mb,
+        "baseline_mb": run_fresh("").peak_mb,
+        "sustained": _sustain(bundle, slide, sustained),
+    }
+
+
+def _time_fields(
+    bundle: Bundle, files: Sequence[Path], seconds: float
+) -> tuple[list[Path], list[dict[str, float]], int]:
+    waiting, usable, timings, cells = list(files), {}, [], 0
+    deadline = time.perf_counter() + seconds
+    while not timings or time.perf_counter() < deadline:
+        path = waiting.pop(0)
+        try:
+            timing, count = time_stages(bundle, path)
+        except (PictureError, FieldRejectedError) as error:
+            if not waiting:
+                raise SmearkitError(f"{path}: {error}; no field is left to measure") from error
+            _log.warning("%s: left out: %s", path, error)
+            continue
+        waiting.append(path)
+        usable[path] = True
+        timings.append(timing)
+        cells += count
+    return list(usable), timings, cells
+
+
+def _time_slide(bundle: Bundle, files: Sequence[Path], threads: int | None) -> float:
+    start = time.perf_counter()
+    screen_slide(bundle, files, threads)
+    return time.perf_counter() - start
+
+
+def _percentiles(seconds: list[float]) -> dict[str, float]:
+    values = 1000 * np.percentile(seconds, (50, 95, 99))
+    return dict(zip(("median", "p95", "p99"), values.tolist(), strict=True))
+
+
+def _sustain(bundle: Bundle, slide: list[Path], seconds: float) -> list[dict[str, Any]]:
+    """All cores, without rest. A Pi that overheats shows falling speed."""
+    samples, start = [], time.perf_counter()
+    while time.perf_counter() - start < seconds:
+        rate = len(slide) / _time_slide(bundle, slide, None)
+        elapsed = time.perf_counter() - start
+        _log.info("%4.0f s: %.2f fields per second", elapsed, rate)
+        samples.append(
+            {
+                "seconds": elapsed,
+                "fields_per_second": rate,
+                "temperature_celsius": machine.temperature_celsius(),
+                "throttling": machine.throttling(),
+            }
+        )
+    return samples

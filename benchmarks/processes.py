@@ -1,0 +1,55 @@
+"""Time and peak memory of a fresh Python process."""
+
+import json
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+
+from device_runtime.errors import SmearkitError
+
+IMPORTS_ONLY = "import numpy, cv2; import device_runtime.network"
+
+# On Linux, getrusage would include the memory that the parent had when it forked.
+_REPORT_PEAK = """
+import atexit, sys
+def report():
+    if sys.platform == "linux":
+        with open("/proc/self/status") as status:
+            peak = next(int(line.split()[1]) * 1024 for line in status if line.startswith("VmHWM"))
+    elif sys.platform == "darwin":
+        import resource
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    else:
+        peak = "null"
+    print("\\npeak", peak, file=sys.stderr)
+atexit.register(report)
+"""
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_mb: float | None  # None on Windows.
+
+
+def run_fresh(code: str, *arguments: str) -> Cost:
+    start = time.perf_counter()
+    finished = subprocess.run(
+        [sys.executable, "-c", _REPORT_PEAK + code, *arguments],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    seconds = time.perf_counter() - start
+    messages, _, peak = finished.stderr.rpartition("\npeak ")
+    if finished.returncode:
+        raise SmearkitError(
+            f"the measured process failed: {messages.strip()[-300:] or finished.returncode}"
+        )
+    peak_bytes = json.loads(peak.split()[0])
+    return Cost(seconds, peak_bytes and peak_bytes / 1e6)
+
+
+def run_smearkit(*arguments: str) -> Cost:
+    return run_fresh("import runpy; runpy.run_module('toolkit', run_name='__main__')", *arguments)

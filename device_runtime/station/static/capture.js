@@ -1,0 +1,101 @@
+// The live view, its focus meter, capturing, and the list of fields.
+
+import { drawField, openField } from "./field.js";
+import { byId, element, isShortcut, number, pause, post, reporting, say, setText, showText } from "./page.js";
+import { change, changes, isOpen, state } from "./state.js";
+
+const PEAK_MEMORY = 8000; // Milliseconds: about one pass of the focus knob.
+let readings = [];
+let handsFreeMessage = "";
+
+const isCapturing = () => state.tab === "capture" && isOpen();
+const slidePath = (action) => `/api/slides/${state.slideId}/${action}`;
+
+function showFocus(level) {
+  const now = performance.now();
+  readings = [...readings.filter(([time]) => now - time < PEAK_MEMORY), [now, level]];
+  byId("focus").value = level;
+  setText("focus-text", `${level} (best ${Math.max(...readings.map(([, value]) => value))})`);
+}
+
+async function showLiveView() {
+  for (const live = byId("live"); ; await pause(200)) {
+    if (!isCapturing() || document.hidden) continue;
+    try {
+      if (state.status.camera.problem) throw new Error();
+      const response = await fetch("/live.jpg", { signal: AbortSignal.timeout?.(5000) });
+      if (!response.ok) throw new Error();
+      const previous = live.src;
+      live.src = URL.createObjectURL(await response.blob());
+      URL.revokeObjectURL(previous);
+      showFocus(Math.round(100 * response.headers.get("X-Focus")));
+      live.hidden = false;
+    } catch {
+      live.hidden = true; // A frozen picture would pass for a live one.
+    }
+  }
+}
+
+async function addField(path, body, name = "") {
+  say("capture-message", `Screening ${name}…`);
+  try {
+    const field = await change(path, body);
+    const saved = `Field ${field.number} saved: ${number(field.cell_count)} cells.`;
+    say("capture-message", field.reason ? `✕ ${name} Not counted: ${field.reason}.` : `✓ ${saved}`, Boolean(field.reason));
+  } catch (error) {
+    say("capture-message", "✕ Not captured.", true);
+    throw error;
+  }
+}
+
+const capture = reporting(() => addField(slidePath("capture")));
+
+function fieldRow(field) {
+  if (field.reason) return element("li", {}, element("div", {}, `✕ Field ${field.number}`, element("small", {}, field.reason)));
+  const flags = state.slide.marks.filter((mark) => mark.field_id === field.id && mark.flagged).length;
+  const text = field.discarded ? "discarded" : `${field.cell_count} cells, ${flags} flagged`;
+  const label = element("b", {}, `${field.discarded ? "–" : "✓"} Field ${field.number}`);
+  return element("li", {}, element("button", { onclick: reporting(() => openField(field)) }, label, `: ${text}`));
+}
+
+changes.addEventListener("slide", reporting(async () => {
+  if (state.tab !== "capture") return;
+  const newestFirst = [...state.slide.fields].reverse();
+  const last = newestFirst.find((field) => !field.reason && !field.discarded);
+  byId("camera").hidden = !isOpen();
+  byId("fields").replaceChildren(...newestFirst.map(fieldRow));
+  byId("no-fields").hidden = newestFirst.length > 0;
+  byId("last-field").hidden = !last;
+  byId("last-field").onclick = reporting(() => openField(last));
+  if (last) await drawField("last-field", last.id);
+}));
+
+changes.addEventListener("status", () => {
+  const { camera, hands_free: on, hands_free_message: message } = state.status;
+  showText("camera-problem", camera.problem && `No picture: ${camera.problem}.`);
+  byId("hands-free").checked = on;
+  if (message !== handsFreeMessage) say("capture-message", message, message.startsWith("Not"));
+  handsFreeMessage = message;
+});
+
+addEventListener("hashchange", () => say("capture-message", ""));
+byId("capture-button").onclick = capture;
+byId("hands-free").onchange = reporting(({ target }) => post(slidePath("hands-free"), { on: target.checked }));
+byId("upload").onchange = reporting(async ({ target }) => {
+  const [files, path, limit] = [[...target.files], slidePath("upload"), state.status.max_upload_bytes];
+  target.value = "";
+  for (const file of files.filter(({ size }) => size <= limit)) await addField(path, file, file.name);
+  const tooLarge = files.filter(({ size }) => size > limit).map(({ name }) => name);
+  if (tooLarge.length) throw new Error(`Over the limit of ${limit / 1e6} MB, and not counted: ${tooLarge.join(", ")}`);
+});
+
+// A foot pedal sends the space bar, which must capture whichever button has the focus.
+for (const type of ["keydown", "keyup"]) {
+  addEventListener(type, (event) => {
+    if (event.key !== " " || !isCapturing() || !isShortcut(event)) return;
+    event.preventDefault();
+    if (type === "keydown" && !event.repeat) capture(event);
+  });
+}
+byId("hands-free").onkeydown = ({ key, target }) => key === "Enter" && target.click();
+showLiveView();

@@ -1,0 +1,83 @@
+// Talking to the station, and building the page. Text only ever enters it as text nodes.
+
+export const byId = (id) => document.getElementById(id);
+export const number = (value) => value.toLocaleString("en");
+export const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
+
+export function element(tag, attributes = {}, ...children) {
+  const drawn = ["svg", "image", "polygon", "rect", "circle"].includes(tag);
+  const node = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node[name] = value;
+    else node.setAttribute(name, value);
+  }
+  node.append(...children);
+  return node;
+}
+
+export function setText(id, text) {
+  // Screen readers would repeat a live region that is rewritten with the same words.
+  if (byId(id).textContent !== text) byId(id).textContent = text;
+}
+
+export function showText(id, text) {
+  setText(id, text || "");
+  byId(id).hidden = !text;
+}
+
+export function say(id, text, bad = false) {
+  setText(id, text);
+  byId(id).classList.toggle("bad", bad);
+}
+
+export function listTerms(id, pairs) {
+  const rows = pairs.map(([term, value]) => [element("dt", {}, term), element("dd", { dir: "auto" }, value)]);
+  byId(id).replaceChildren(...rows.flat());
+}
+
+function localTime() {
+  const east = -new Date().getTimezoneOffset();
+  const offset = new Date(Math.abs(east) * 60000).toISOString().slice(11, 16);
+  return new Date(Date.now() + east * 60000).toISOString().slice(0, 19) + (east < 0 ? "-" : "+") + offset;
+}
+
+async function ask(path, options) {
+  const response = await fetch(path, options).catch(() => {
+    throw new Error("The station did not answer, so this may not be saved. Check, and try again.");
+  });
+  if (response.status === 401) location.reload();
+  const answer = await response.json().catch(() => ({}));
+  if (!response.ok) throw new Error(answer.error || `The station refused (${response.status}).`);
+  return answer;
+}
+
+export const get = (path) => ask(path, { signal: AbortSignal.timeout?.(15000) });
+
+export function post(path, body = {}) {
+  const isFile = body instanceof Blob;
+  const headers = {
+    "X-Smearkit": "1",
+    "X-Browser-Time": localTime(),
+    "Content-Type": isFile ? "application/octet-stream" : "application/json",
+  };
+  return ask(path, { method: "POST", headers, body: isFile ? body : JSON.stringify(body) });
+}
+
+/** Wraps an event handler so that a failure stays on the screen until the next action. */
+export function reporting(action) {
+  return async (...values) => {
+    if (values[0]?.isTrusted) byId("toast").hidden = true;
+    try {
+      await action(...values);
+    } catch (error) {
+      setText("toast-text", error.message);
+      byId("toast").hidden = false;
+    }
+  };
+}
+
+/** Whether a key press is meant as a shortcut, and not as typing or a held-down pedal. */
+export function isShortcut(event) {
+  const typing = event.target.matches("textarea, input:not([type=checkbox], [type=file])");
+  return !(typing || event.ctrlKey || event.metaKey || event.altKey || byId("field-dialog").open);
+}

@@ -1,0 +1,1 @@
+"""Put the station on the boot partition of a Raspberry Pi OS card."""

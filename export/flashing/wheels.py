@@ -1,0 +1,123 @@
+"""The pinned aarch64 wheels, and smearkit itself as a wheel.
+
+`python -m export.flashing.wheels` pins the newest releases in wheels.json.
+"""
+
+import hashlib
+import importlib.metadata
+import importlib.resources
+import io
+import json
+import logging
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+from device_runtime.errors import SmearkitError
+from device_runtime.files import cache_dir, write_atomically
+from export.flashing.boot_partition import PYTHON_OF
+
+PINS = Path(__file__).with_name("wheels.json")
+_REQUIRED = (
+    "ai-edge-litert",
+    "opencv-python-headless",
+    "pillow",
+    "click",
+    "flask",
+    "waitress",
+    "platformdirs",
+)
+_PACKAGES = ("device_runtime", "export", "toolkit", "benchmarks")
+# pip does not widen one tag to the older ones. Bookworm has glibc 2.36.
+_PLATFORMS = ["manylinux2014_aarch64", *(f"manylinux_2_{minor}_aarch64" for minor in range(17, 37))]
+_METADATA = "Metadata-Version: 2.1\nName: smearkit\n"
+_log = logging.getLogger(__name__)
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def pinned_wheels(python: str) -> dict[str, dict[str, int | str]]:
+    """Each wheel's `sha256` and size in `bytes`, by file name."""
+    return json.loads(PINS.read_bytes())[python]
+
+
+def fetch_wheels(python: str) -> dict[str, bytes]:
+    """From the cache. Those that are missing or damaged there are downloaded first."""
+    cache, pins = cache_dir() / "wheels", pinned_wheels(python)
+    wheels = {name: (cache / name).read_bytes() for name in pins if (cache / name).exists()}
+    missing = [name for name, pin in pins.items() if sha256(wheels.get(name, b"")) != pin["sha256"]]
+    if missing:
+        _log.info("Downloading %d wheels for Python %s on the Pi", len(missing), python)
+        downloaded = _download(
+            python, ["--no-deps", *("==".join(name.split("-")[:2]) for name in missing)]
+        )
+        for name in missing:
+            wheels[name] = downloaded.get(name, b"")
+            if sha256(wheels[name]) != pins[name]["sha256"]:
+                raise SmearkitError(f"{name}: the download does not match its pinned checksum")
+            write_atomically(cache / name, wheels[name])
+    return wheels
+
+
+def _download(python: str, arguments: list[str]) -> dict[str, bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [
+            sys.executable,
+            "-m",
+            "pip",
+            "download",
+            "--quiet",
+            "--dest",
+            folder,
+            "--retries",
+            "1",
+        ]
+        command += ["--only-binary", ":all:", "--python-version", python]
+        command += [f"--platform={platform}" for platform in _PLATFORMS]
+        finished = subprocess.run([*command, *arguments], capture_output=True, text=True)
+        if finished.returncode:
+            cause = (finished.stderr.strip().splitlines() or ["pip failed"])[-1]
+            raise SmearkitError(
+                f"the Pi's wheels could not be downloaded ({cause}). The first card needs a network"
+            )
+        return {path.name: path.read_bytes() for path in sorted(Path(folder).iterdir())}
+
+
+def smearkit_wheel() -> tuple[str, bytes]:
+    """The running copy of smearkit. Its name has a build tag that changes with its contents."""
+    version = importlib.metadata.version("smearkit")
+    about = f"smearkit-{version}.dist-info"
+    members = {
+        f"{about}/METADATA": f"{_METADATA}Version: {version}\n".encode(),
+        f"{about}/WHEEL": b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    }
+    for package in _PACKAGES:
+        root = Path(str(importlib.resources.files(package)))
+        for path in root.rglob("*"):
+            name = path.relative_to(root.parent)
+            if path.is_file() and not any(
+                part.startswith((".", "__pycache__")) for part in name.parts
+            ):
+                members[name.as_posix()] = path.read_bytes()
+    record = f"{about}/RECORD"
+    members[record] = "".join(f"{name},,\n" for name in sorted([*members, record])).encode()
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for member, content in sorted(members.items()):
+            archive.writestr(zipfile.ZipInfo(member), content)
+    return f"smearkit-{version}-0{sha256(file.getvalue())[:10]}-py3-none-any.whl", file.getvalue()
+
+
+if __name__ == "__main__":
+    newest = {
+        python: {
+            name: {"sha256": sha256(content), "bytes": len(content)}
+            for name, content in _download(python, list(_REQUIRED)).items()
+        }
+        for python in PYTHON_OF.values()
+    }
+    PINS.write_text(json.dumps(newest, indent=1) + "\n")

@@ -1,0 +1,129 @@
+"""smearkit as users install it: with only the base dependencies, and on the Pi's own wheels."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from benchmarks.emulation import CPUS, debian_root, run_python, unpack_wheels
+from tests.support.cards import make_card
+from tests.support.commands import json_of, succeeds
+
+pytestmark = pytest.mark.installs
+PROJECT = Path(__file__).parents[2]
+EVERY_PI = [(release, cpu) for release in ("bookworm", "trixie") for cpu in CPUS]
+ARM_TOLERANCE = 0.05
+
+
+def run(*command, cwd, check=True):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    finished = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert not (check and finished.returncode), finished.stderr
+    return finished
+
+
+def new_environment(folder, *requirements, python=sys.executable):
+    run(python, "-m", "venv", "--without-pip", folder / "venv", cwd=folder)
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        folder / "venv/bin/python",
+        "install",
+        "--no-compile",
+        *requirements,
+        cwd=folder,
+    )
+    return folder / "venv/bin"
+
+
+def cells_of(result):
+    return [cell for field in result["fields"] for cell in field["cells"]]
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_base_install_screens_and_flashes_but_does_not_train(tmp_path, slide_folder, source):
+    requirement = f"git+{PROJECT.as_uri()}"
+    if source == "wheel":
+        run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, PROJECT, cwd=tmp_path)
+        [requirement] = tmp_path.glob("*.whl")
+    programs = new_environment(tmp_path, requirement)
+    assert not list(
+        programs.parent.glob("lib/*/site-packages/s[ck][il][pe]*")
+    )  # SciPy, scikit-learn.
+
+    result = json.loads(
+        run(programs / "smearkit", "screen", slide_folder, "--json", cwd=tmp_path).stdout
+    )
+    assert (result["bundle"]["xnnpack"], result["slide"]["outcome"]) == (
+        True,
+        "parasites_suspected",
+    )
+    run(programs / "smearkit", "demo", "--fields", "1", cwd=tmp_path)
+    run(programs / "smearkit", "bench", slide_folder, "--seconds", "0", cwd=tmp_path)
+    run(programs / "smearkit", "flash", make_card(tmp_path / "boot"), cwd=tmp_path)
+    refused = run(programs / "smearkit", "train", "--out", "run", cwd=tmp_path, check=False)
+    assert (refused.returncode, '".[train]"' in refused.stderr) == (2, True)
+
+
+def test_tflite_runtime_alone_flags_the_same_cells(tmp_path, slide_folder):
+    python = sys.executable if sys.version_info[:2] == (3, 11) else shutil.which("python3.11")
+    assert python, "tflite-runtime needs Python 3.11"
+    needs = [
+        "tflite-runtime==2.14.0",
+        "numpy<2",
+        "opencv-python-headless<4.12",
+        "pillow",
+        "click",
+        "platformdirs",
+    ]
+    programs = new_environment(tmp_path, *needs, python=python)
+    old = json.loads(
+        run(
+            programs / "python", "-m", "toolkit", "screen", slide_folder, "--json", cwd=PROJECT
+        ).stdout
+    )
+    new = json_of("screen", slide_folder)
+    assert (old["slide"]["outcome"], old["slide"]["flagged"]) == (
+        new["slide"]["outcome"],
+        new["slide"]["flagged"],
+    )
+    assert old["slide"]["cells"] == pytest.approx(new["slide"]["cells"], abs=3)
+
+
+@pytest.mark.real_data
+@pytest.mark.parametrize(
+    ("release", "cpu"), EVERY_PI if "SMEARKIT_EVERY_PI" in os.environ else EVERY_PI[1:2]
+)
+def test_the_flashed_payload_agrees_on_an_emulated_pi(tmp_path, smears, release, cpu):
+    boot, field = make_card(tmp_path / "boot", release), smears / "fields/iml/PA171905.JPG"
+    succeeds("flash", boot)
+    unpack_wheels(boot.glob("smearkit/wheels/*.whl"), tmp_path / "site")
+    arguments = [
+        "-m",
+        "toolkit",
+        "screen",
+        str(field),
+        "--json",
+        "--bundle",
+        str(boot / "smearkit/bundle.zip"),
+    ]
+    arm = json.loads(run_python(debian_root(release), cpu, tmp_path / "site", arguments))
+    here = json_of("screen", field)
+    assert arm["bundle"]["xnnpack"]
+    assert (arm["slide"]["outcome"], arm["slide"]["flagged"]) == (
+        here["slide"]["outcome"],
+        here["slide"]["flagged"],
+    )
+    pairs = list(zip(cells_of(arm), cells_of(here), strict=True))
+    worst = max(abs(one["score"] - other["score"]) for one, other in pairs)
+    print(
+        f"{release} {cpu}: {len(pairs)} cells, {here['slide']['flagged']} flagged, scores "
+        f"within {worst:.4f}"
+    )
+    assert worst <= ARM_TOLERANCE

@@ -1,0 +1,61 @@
+"""The shipped bundle on real smears that neither its training nor its threshold saw."""
+
+import cv2
+import pytest
+
+from device_runtime.errors import FieldRejectedError
+from device_runtime.pictures import read_picture
+from device_runtime.screening import screen_field
+from tests.support.commands import json_of
+
+pytestmark = pytest.mark.real_data
+
+
+def test_single_cells_score_as_the_manifest_says(smears, bundle):
+    figures = json_of("evaluate", *sorted(smears.glob("nih-cells/*.zip")), "--unseen")["cells"]
+    recorded = bundle.manifest["test"]["cells"]
+    assert figures["cells"] == recorded["cells"]
+    for name in ("sensitivity", "false_flag_rate", "sensitivity_at_1_percent"):
+        assert figures[name] == pytest.approx(recorded[name], abs=0.003)
+
+
+@pytest.mark.parametrize("laboratory", ["iml", "chula", "bccd"])
+def test_fields_score_as_the_manifest_says(smears, bundle, laboratory):
+    """A change to the finder, cropper or quality check that moves these needs a new bundle."""
+    figures = json_of("evaluate", smears / "fields" / laboratory, "--unseen")["laboratories"][
+        laboratory
+    ]
+    recorded = bundle.manifest["test"]["laboratories"][laboratory]
+    assert figures["fields"] == recorded["fields"]
+    assert figures["cells_counted"] == pytest.approx(recorded["cells_counted"], rel=0.01)
+    assert figures["false_flags"] <= recorded["false_flags"] + 1
+    assert figures["sensitivity"] == pytest.approx(recorded["sensitivity"], abs=0.03)
+    assert figures["white_cells_flagged"] == 0
+
+
+def test_falciparum_rings_on_phone_pictures(smears):
+    figures = json_of("evaluate", smears / "fields/nih")["laboratories"]["nih"]
+    assert figures["cell_recall"] >= 0.95
+    assert figures["sensitivity"] >= 0.75
+    assert figures["false_flags_per_1000"] <= 5
+
+
+def test_a_clean_laboratory_is_not_suspected(smears):
+    assert (
+        json_of("screen", *smears.glob("fields/chula/2*.jpg"))["slide"]["outcome"]
+        != "parasites_suspected"
+    )
+
+
+@pytest.mark.parametrize(
+    ("cause", "spoil"),
+    [
+        ("blurred", lambda pixels: cv2.GaussianBlur(pixels, (0, 0), 6)),
+        ("too dark", lambda pixels: pixels // 5),
+        ("overexposed", lambda pixels: cv2.convertScaleAbs(pixels, alpha=2)),
+        ("too small", lambda pixels: cv2.resize(pixels, (320, 240), interpolation=cv2.INTER_AREA)),
+    ],
+)
+def test_a_spoiled_real_field_is_rejected(smears, bundle, cause, spoil):
+    with pytest.raises(FieldRejectedError, match=cause):
+        screen_field(bundle, spoil(read_picture(smears / "fields/iml/PA171905.JPG").pixels))

@@ -1,0 +1,21 @@
+"""Variations on the shipped bundle."""
+
+import json
+import zipfile
+
+from device_runtime.bundle import DEFAULT_BUNDLE, MANIFEST, SEAL
+from export.bundling import pack
+
+
+def shipped_members():
+    with zipfile.ZipFile(DEFAULT_BUNDLE) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def repack(path, members=None, **manifest_changes):
+    """Change members or manifest, with checksums to match."""
+    contents = shipped_members() | (members or {})
+    manifest = json.loads(contents.pop(MANIFEST)) | manifest_changes
+    del contents[SEAL]
+    path.write_bytes(pack(manifest, contents))
+    return path

@@ -1,0 +1,43 @@
+from pathlib import Path
+
+import click
+
+from export.flashing.writing import SHEET, carry_out, plan_flash
+from toolkit.commands import options
+
+
+@click.command()
+@click.argument("boot_dir", type=options.PATH)
+@options.bundle
+@click.option(
+    "--wifi-country", metavar="CC", help="Open a hotspot, under this country's radio rules."
+)
+@click.option(
+    "--lan/--no-lan", default=None, help="With no hotspot, answer on the Pi's other networks."
+)
+@click.option("--dry-run", is_flag=True, help="List the changes, and make none.")
+def flash(
+    boot_dir: Path,
+    bundle_path: Path | None,
+    wifi_country: str | None,
+    lan: bool | None,
+    dry_run: bool,
+) -> None:
+    """Put the station on a card that Raspberry Pi Imager wrote. BOOT_DIR is its `bootfs`."""
+    plan = plan_flash(boot_dir, bundle_path, wifi_country, lan)
+    click.echo(f"64-bit Raspberry Pi OS, {' or '.join(map(str.title, plan.releases))}", err=True)
+    for change in plan.changes:
+        verb = "change" if (boot_dir / change.name).exists() else "add"
+        click.echo(f"{verb:<7}{change.name} ({change.size:,} bytes)")
+    for path in plan.obsolete:
+        click.echo(f"remove {path.relative_to(boot_dir).as_posix()}")
+    if dry_run:
+        click.echo("Dry run: nothing was written.")
+        return
+    carry_out(plan)
+    done = "Written and read back." if plan.changes or plan.obsolete else "The card is up to date."
+    click.echo(f"{done} Print {boot_dir / SHEET}, then eject the card.")
+    if not (plan.credentials.wifi_country or plan.credentials.lan):
+        click.echo(
+            "The station will answer only on the Pi's own screen. For phones, add --wifi-country."
+        )
