@@ -16,7 +16,7 @@ Head = Callable[[Array], Array]
 
 MAX_FUNCTION_BYTES = 4_000_000
 _PLAIN = (
-    *(ast.If, ast.Return, ast.Assign, ast.Load, ast.Store, ast.Subscript, ast.List, ast.Constant),
+    *(ast.If, ast.Return, ast.Assign, ast.Load, ast.Store, ast.Subscript, ast.Constant),
     *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.UnaryOp, ast.USub),
     *(ast.Compare, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Name),
 )
@@ -45,10 +45,8 @@ def _python_head(source: str, kind: str) -> Head:
         raise BundleError("the head is empty")
 
     def score(features: Array) -> Array:
-        rows = features.tolist()
-        if kind == "vote_mean":
-            return np.array([sum(term(row)[-1] for term in terms) for row in rows]) / len(terms)
-        return logistic(np.array([sum(term(row) for term in terms) for row in rows]))
+        sums = np.array([sum(term(row) for term in terms) for row in features.tolist()])
+        return sums / len(terms) if kind == "vote_mean" else logistic(sums)
 
     return score
 
@@ -70,7 +68,7 @@ def _compile_term(text: str) -> Callable[[list[float]], Any]:
 
 
 def _fault(node: ast.AST) -> str | None:
-    """Integers and truth values are confined, since they could repeat a list or grow unbounded."""
+    """Only floats may be computed with: lists and integers could grow without bound."""
     if not isinstance(node, _PLAIN):
         return f"{type(node).__name__}"
     if isinstance(node, ast.Name) and not _VARIABLE.fullmatch(node.id):
@@ -84,11 +82,9 @@ def _fault(node: ast.AST) -> str | None:
                 return f"a constant of type {type(child.value).__name__}"
         if isinstance(child, ast.Compare) and not isinstance(node, ast.If):
             return "a comparison outside a branch"
-        if isinstance(child, ast.Name) and child.id == "input":
-            if not isinstance(node, ast.Subscript):
-                return "a use of the whole input"
-        elif isinstance(child, ast.List) and not isinstance(node, ast.Assign | ast.Return):
-            return "arithmetic on a list"
+        whole_input = isinstance(child, ast.Name) and child.id == "input"
+        if whole_input and not isinstance(node, ast.Subscript):
+            return "a use of the whole input"
     return None
 
 

@@ -70,8 +70,8 @@ def _pictures_in(folder: Path, in_depth: bool) -> Iterator[Path]:
         yield from (Path(parent, name) for name in names if is_picture_name(PurePath(name)))
 
 
-def _natural_order(path: Path) -> list[str]:
-    return [part.zfill(20) for part in re.split(r"([0-9]+)", str(path))]
+def _natural_order(path: Path) -> str:
+    return re.sub("[0-9]+", lambda number: number[0].zfill(20), str(path))
 
 
 def read_picture(

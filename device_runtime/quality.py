@@ -15,7 +15,9 @@ MIN_BRIGHTNESS = 60
 MIN_CONTRAST = 0.05
 MIN_DIAMETER = 26  # A ring's chromatin dot is then about 3 pixels across.
 MIN_CELLS = 5
-MIN_EXPLAINED = 0.25
+MIN_EXPLAINED = 0.45
+MIN_TYPICAL_CONFIDENCE = 0.65
+MIN_IRREGULARITY = 0.035
 MAX_COVERAGE = 0.85
 MAX_EDGE_WIDTH = 0.2
 MAX_CLIPPED = 0.3
@@ -40,7 +42,11 @@ def check_cells(view: LitView, found: FoundCells, reduction: int = 1) -> None:
     """The checks on what the finder saw. Raises `FieldRejectedError`."""
     sure = found.outlines[(found.confidence > SURE) & (found.share_inside > 0.95)]
     height, width = view.pixels.shape[:2]
-    if len(sure) < MIN_CELLS or found.explained < MIN_EXPLAINED:
+    if (
+        len(sure) < MIN_CELLS
+        or found.explained < MIN_EXPLAINED
+        or np.median(found.confidence) < MIN_TYPICAL_CONFIDENCE
+    ):
         raise FieldRejectedError(
             "no smear recognised, or badly blurred: focus on a part of a thin film where the red "
             "cells lie side by side"
@@ -61,6 +67,10 @@ def check_cells(view: LitView, found: FoundCells, reduction: int = 1) -> None:
         raise FieldRejectedError("blurred: focus, hold the stage still, and capture again")
     if not _is_stained_like_blood(view, inside):
         raise FieldRejectedError("no smear recognised: these are not the colours of a stained film")
+    if _is_lattice(sure):
+        raise FieldRejectedError(
+            "no smear recognised: this is a regular pattern; put a film on the stage"
+        )
     if coverage(view, found) > MAX_COVERAGE:
         raise FieldRejectedError("overcrowded: move towards the thin end of the film")
 
@@ -97,6 +107,13 @@ def edge_width(view: LitView, cells: Outlines, diameter: float) -> float:
     axes = zip(widths.reshape(-1, RAYS // 2).T, free.reshape(-1, RAYS // 2).T, strict=True)
     by_axis = [np.median(row[use]) for row, use in axes if use.any()]
     return float(max([np.quantile(by_cell, 0.75), *by_axis])) if by_cell else np.inf
+
+
+def _is_lattice(cells: Outlines) -> bool:
+    """A counting grid or a test chart has every gap alike. No film does."""
+    places = cells.centres[:_PROFILED_CELLS] @ np.array([1, 1j])
+    gaps = np.sort(np.abs(places[:, None] - places), axis=1)[:, 1]
+    return bool(len(gaps) >= 12 and gaps.std() < MIN_IRREGULARITY * gaps.mean())
 
 
 def _is_stained_like_blood(view: LitView, inside: Array) -> bool:

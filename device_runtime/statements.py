@@ -110,12 +110,14 @@ def _figures(result: SlideResult) -> list[tuple[str, str]]:
     if result.interval_percent is None or result.density_per_ul is None:
         return [*figures, ("Parasitaemia", "not estimated")]
     low, high = result.interval_percent
-    interval = f"95% interval {low:.3g} to {high:.3g}%"
+    interval = f"95% interval {low:.2f} to {high:.2f}%"
     if not result.parasitaemia_percent and tally.standing:
         # A zero beside flags that nobody has ruled out would read as a clean slide.
         return [*figures, ("Parasitaemia", f"too low to estimate before review ({interval})")]
     basis = ", estimated before review" if tally.unreviewed else ""
-    figures.append(("Parasitaemia", f"{result.parasitaemia_percent:.3g}% ({interval}){basis}"))
+    figures.append(
+        ("Parasitaemia", f"{round(result.parasitaemia_percent, 3):.3g}% ({interval}){basis}")
+    )
     if result.density_per_ul:
         source = "assuming" if result.red_cells_per_ul == USUAL_RED_CELLS_PER_UL else "from"
         red_cells = f"{source} {result.red_cells_per_ul / 1e6:g} million red cells per µL"

@@ -1,6 +1,7 @@
 """Turn a fitted scikit-learn head into what a bundle stores: pure Python, or arrays."""
 
 import io
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -79,7 +80,9 @@ def _logistic(estimator: Any) -> StoredHead:
 
 
 def _forest(estimator: Any) -> StoredHead:
-    return _python("vote_mean", _functions(estimator.estimators_))
+    """Each leaf gives both classes' shares. The second is the score."""
+    trees = _functions(estimator.estimators_)
+    return _python("vote_mean", [re.sub(r"= \[\S+, (\S+)\]", r"= \1", tree) for tree in trees])
 
 
 def _boosting(estimator: Any) -> StoredHead:

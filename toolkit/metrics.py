@@ -62,11 +62,6 @@ class ScoredField:
     truth: LabelledField
     summary: FieldSummary
 
-    def false_scores(self) -> Array:
-        """Scores of the cells that no parasitized or uncertain label covers."""
-        excused = self.truth.boxes("parasitized", "uncertain")
-        return self.summary.scores[~within_any(box_centres(self.summary.boxes), excused)]
-
     def counts(self, threshold: float) -> Counter[str]:
         """A rejected field counts as one in which nothing was found."""
         boxes, truth = self.summary.boxes, self.truth

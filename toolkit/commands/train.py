@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +70,9 @@ def train(
             cells, Run(out), head=head, split=split, seed=seed, weights=weights, keep_features=keep
         )
     else:
+        # The order of sums then does not depend on the number of cores, so a seed repeats a run.
+        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+        os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
         from toolkit.recipes.field.recipe import train_field
 
         metrics = train_field(

@@ -79,6 +79,8 @@ byId("field-picture").onkeydown = reporting((event) => {
   return choose(nearest || open.point);
 });
 
+byId("zoom").onclick = () => (byId("zoom").ariaPressed = byId("field-picture").classList.toggle("zoomed"));
+
 async function saveInDialog(path, body) {
   try {
     await change(`/api/fields/${open.field.id}/${path}`, body);

@@ -39,7 +39,7 @@ async function choose(mark) {
   if (!mark) return;
   const left = state.slide.result.unreviewed;
   setText("mark-title", `Cell ${position() + 1} of ${marks().length} · ${left ? `${left} to review` : "all reviewed"}`);
-  const call = mark.flagged ? `Flagged with score ${mark.score.toFixed(2)}` : "Not flagged by the model";
+  const call = mark.flagged ? `Flagged with score ${mark.score.toFixed(3)}` : "Not flagged by the model";
   setText("mark-about", `Field ${mark.field_number}. ${call}. ${mark.verdict ? `Saved: ${NAMES[mark.verdict]}` : ""}`);
   const picture = `/marks/${mark.id}.jpg`;
   if (byId("mark-picture").getAttribute("src") !== picture) byId("mark-picture").src = picture;

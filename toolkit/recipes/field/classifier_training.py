@@ -1,5 +1,6 @@
 """Train the field model's extractor, end to end with a linear unit that is then dropped."""
 
+from functools import partial
 from typing import Any
 
 import keras
@@ -48,16 +49,15 @@ def train_classifier(pools: dict[str, Pool], seed: int, effort: float) -> Any:
     _, classifier = build_classifier()
     examples = Examples(pools, seed)
     mining_steps = {int(share * steps) for share in _MINE_AT}
-    counter = iter(range(steps))
 
-    def next_batch() -> tuple[Array, ...]:
-        if next(counter) in mining_steps:
+    def mine_hard_cells(step: int) -> None:
+        if step in mining_steps:
             for kind in pools.keys() & {SINGLE_NEGATIVE, FIELD_NEGATIVE, FIELD_POSITIVE}:
                 scores = _score_pool(classifier, pools[kind])
                 pools[kind].set_errors(1 - scores if kind == FIELD_POSITIVE else scores)
-        return examples.batch(_BATCH)
 
-    fit(classifier, next_batch, _tolerant_loss, steps, 5e-3, "classifier")
+    next_batch = partial(examples.batch, _BATCH)
+    fit(classifier, next_batch, _tolerant_loss, steps, 5e-3, "classifier", mine_hard_cells)
     return classifier
 
 

@@ -38,7 +38,7 @@ class Examples:
         self._banks: dict[object, list[Drawing]] = defaultdict(list)
         self._host = FIELD_NEGATIVE if FIELD_NEGATIVE in pools else SINGLE_NEGATIVE
         mixture: list[tuple[float, str, Callable[[str], Example]]] = [
-            (16, SINGLE_POSITIVE, self._real),
+            (18, SINGLE_POSITIVE, self._real),
             (21, SINGLE_NEGATIVE, self._real),
             (7, FIELD_POSITIVE, self._real),
             (28, FIELD_NEGATIVE, self._real),
@@ -59,20 +59,23 @@ class Examples:
         picks = np.searchsorted(self._shares, self._rng.random(size) * self._shares[-1])
         examples = [make(kind) for _, kind, make in (self._mixture[pick] for pick in picks)]
         for example in examples:
-            # Cells also come alone, and in fields; neither may become a cue.
-            if self._rng.random() < 0.15:
-                alone = example.difference.any() and np.abs(example.difference[1]) < 1
-                example.difference = (
-                    np.zeros(4) if alone else example.difference + self._some_difference()
-                )
+            self._vary_difference(example)
         return (
             np.stack([photograph(example, self._rng) for example in examples]),
             np.array([example.parasitized for example in examples], np.float32),
             np.array([example.doubt for example in examples], np.float32),
         )
 
-    def _some_difference(self) -> Array:
-        return self._pools[self._host].draw(self._rng).difference
+    def _vary_difference(self, example: Example) -> None:
+        """Neither being alone, nor being large or pale, may decide the label by itself."""
+        rng, chance = self._rng, self._rng.random()
+        if chance < 0.12:
+            alone = example.difference.any() and abs(example.difference[1]) < 1
+            in_a_field = example.difference + self._pools[self._host].draw(rng).difference
+            example.difference = np.zeros(4) if alone else in_a_field
+        elif chance < 0.22 and not example.parasitized and example.difference.any():
+            colour = rng.uniform(-0.9, 0.7) * rng.uniform((0.2, 1, 0.2), 1)
+            example.difference = example.difference + np.append(colour, rng.uniform(0, 0.5))
 
     def _real(self, kind: str, hard: float = 0.6) -> Example:
         crop, rng = self._pools[kind].draw(self._rng, hard), self._rng

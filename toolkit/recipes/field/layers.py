@@ -1,6 +1,7 @@
 """The building block and training loop that the finder and the classifier share."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import keras
@@ -22,6 +23,7 @@ def fit(
     steps: int,
     peak_rate: float,
     title: str,
+    before_step: Callable[[int], None] | None = None,
 ) -> None:
     """AdamW with warm-up and cosine decay. A batch is the inputs, then `loss`'s other arguments."""
     warm_up = steps // 20 + 1
@@ -40,8 +42,16 @@ def fit(
 
     compiled_step = tf.function(step)
     recent = None
-    with trange(steps, desc=title, unit="step", mininterval=5) as progress:
-        for _ in progress:
-            value = float(compiled_step(*next_batch()))
+    with (
+        trange(steps, desc=title, unit="step", mininterval=5) as progress,
+        ThreadPoolExecutor(1) as second_core,
+    ):
+        upcoming = second_core.submit(next_batch)
+        for number in progress:
+            batch = upcoming.result()
+            if before_step:  # No batch is being made just now, which keeps the run repeatable.
+                before_step(number)
+            upcoming = second_core.submit(next_batch)
+            value = float(compiled_step(*batch))
             recent = value if recent is None else 0.98 * recent + 0.02 * value
             progress.set_postfix(loss=f"{recent:.4f}", refresh=False)

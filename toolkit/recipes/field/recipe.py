@@ -69,8 +69,10 @@ def train_field(
     stored = transpile(estimator)
     scorer = Scorer(PREPROCESSING, extractor, load_head(stored.kind, stored.content))
     candidate = Bundle("", {}, finder, scorer, 0.5, ErrorRates())
-    uninfected = score_cells(scorer, [cell for cell in validation.cells if not cell.parasitized])
-    threshold = choose_threshold(uninfected, score_fields(candidate, validation.fields))
+    validation_scores = score_cells(scorer, validation.cells)
+    threshold = choose_threshold(
+        validation.labels, validation_scores, score_fields(candidate, validation.fields)
+    )
     candidate = replace(candidate, threshold=threshold)
 
     scores = score_cells(scorer, test.cells)

@@ -7,22 +7,30 @@ import numpy as np
 from device_runtime.arrays import Array
 from toolkit.metrics import ScoredField
 
-MAX_SINGLE_CELL_RATE = 0.004
-MAX_FIELD_RATE = 0.001
+MIN_RING_SENSITIVITY = 0.84
+MAX_SINGLE_CELL_RATE = 0.005
+MAX_CLEAN_FIELD_RATE = 0.0007
 LOWEST = 0.5
 
 
-def choose_threshold(uninfected_scores: Array, fields: Sequence[ScoredField]) -> float:
-    """The lowest threshold, and so the most sensitive, that keeps both false-flag budgets."""
-    in_fields = np.concatenate([[], *(field.false_scores() for field in fields)])
+def choose_threshold(labels: Array, scores: Array, fields: Sequence[ScoredField]) -> float:
+    """The highest threshold that keeps the rings, unless the false-flag budgets need a higher one.
+
+    The single cells' `labels` and `scores` stand for small P. falciparum rings. Only laboratories
+    with no malaria set the budget for fields: elsewhere, many unlabelled flags are parasites.
+    """
+    infected = {field.truth.laboratory for field in fields if len(field.truth.boxes("parasitized"))}
+    clean = [field.summary.scores for field in fields if field.truth.laboratory not in infected]
     threshold = max(
-        _above(uninfected_scores, MAX_SINGLE_CELL_RATE), _above(in_fields, MAX_FIELD_RATE)
+        _above(scores[labels], MIN_RING_SENSITIVITY),
+        _above(scores[~labels], MAX_SINGLE_CELL_RATE),
+        _above(np.concatenate([[], *clean]), MAX_CLEAN_FIELD_RATE),
     )
     return float(np.clip(threshold, LOWEST, 1 - 1e-6))
 
 
 def _above(scores: Array, rate: float) -> float:
-    """Halfway between the last false flag that the budget allows and the first that it does not."""
+    """A threshold that this share of the scores reach, halfway between two of them."""
     if not len(scores):
         return 0
     highest_first = np.sort(np.append(scores, 1))[::-1]
