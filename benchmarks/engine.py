@@ -104,7 +104,8 @@ def measure(
 def _time_fields(
     bundle: Bundle, files: Sequence[Path], seconds: float
 ) -> tuple[list[Path], list[dict[str, float]], int]:
-    waiting, usable, timings, cells = list(files), {}, [], 0
+    waiting, usable, cells = list(files), {}, 0
+    timings: list[dict[str, float]] = []
     deadline = time.perf_counter() + seconds
     while not timings or time.perf_counter() < deadline:
         path = waiting.pop(0)

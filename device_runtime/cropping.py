@@ -18,10 +18,9 @@ def cut_cells(view: LitView, outlines: Outlines) -> list[Array]:
     boxes = widened.boxes(width, height)
     corners = widened.corners() - boxes[:, None, :2] - 0.5
     polygons = np.rint(corners * 2**_SUBPIXEL_BITS).astype(np.int32)
-    lit = view.mask((width, height))
+    visible = cv2.copyTo(cv2.max(view.pixels, (9, 9, 9, 0)), view.mask((width, height)))  # type: ignore[call-overload]
     cells = []
     for (x, y, w, h), polygon in zip(boxes.tolist(), polygons, strict=True):
         mask = cv2.fillPoly(np.zeros((h, w), np.uint8), [polygon], 255, shift=_SUBPIXEL_BITS)
-        mask &= lit[y : y + h, x : x + w]
-        cells.append(cv2.copyTo(np.maximum(view.pixels[y : y + h, x : x + w], 9), mask))
+        cells.append(cv2.copyTo(visible[y : y + h, x : x + w], mask))
     return cells

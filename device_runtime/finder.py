@@ -70,16 +70,17 @@ class FoundCells:
 class CellFinder:
     def __init__(self, model: bytes, min_confidence: float = MIN_CONFIDENCE) -> None:
         self.network = Network(model)
+        self._scout = Network(model)  # Changing an input's size is slow, so trials get their own.
         self._min_confidence = min_confidence
 
     def __call__(self, view: LitView) -> FoundCells:
         """Search for the magnification, then find the cells at the size that suits the network."""
         side = float(np.sqrt(view.pixels.shape[0] * view.pixels.shape[1]))
-        trials = []
+        trials: list[tuple[float, float, FoundCells]] = []
         for trial_side in _TRIAL_SIDES:
             if trials and trial_side > 2 * side:
                 continue
-            found = self._find_at(view, trial_side / side)
+            found = self._find_at(self._scout, view, trial_side / side)
             familiar = _FAMILIAR[0] < found.diameter * trial_side / side < _FAMILIAR[1]
             trials.append((found.explained * (1 if familiar else 0.3), trial_side / side, found))
             if familiar and found.explained > 0.5:
@@ -91,10 +92,10 @@ class CellFinder:
             if abs(np.log(found.diameter * zoom / DIAMETER)) > tolerance:
                 # Steps keep the result the same when a file is saved again in another format.
                 zoom = 2 ** (round(np.log2(DIAMETER / found.diameter) * 8) / 8)
-                found = self._find_at(view, zoom)
+                found = self._find_at(self.network, view, zoom)
         return found
 
-    def _find_at(self, view: LitView, zoom: float) -> FoundCells:
+    def _find_at(self, network: Network, view: LitView, zoom: float) -> FoundCells:
         height, width = view.pixels.shape[:2]
         size = (max(1, round(width * zoom)), max(1, round(height * zoom)))
         # Bare glass all round gives cells at the edge a centre, and makes the sides even.
@@ -103,7 +104,7 @@ class CellFinder:
         density = cv2.copyMakeBorder(
             view.density(size), margin, bottom, margin, right, cv2.BORDER_CONSTANT
         )
-        maps = self.network(density[None])[0]
+        maps = network(density[None])[0]
         outlines, confidence = _distinct(*read_peaks(maps, self._min_confidence))
         outlines = Outlines(outlines.centres - margin, outlines.rays)
         mask = view.mask(size)

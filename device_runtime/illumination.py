@@ -44,7 +44,7 @@ class LitView:
 
     def density(self, size: tuple[int, int]) -> Array:
         """Float32 RGB density above glass at (width, height), with stained parts near 1."""
-        density = cv2.LUT(resize(self.pixels, size), OPTICAL_DENSITY)
+        density: Array = cv2.LUT(resize(self.pixels, size), OPTICAL_DENSITY)
         density -= cv2.resize(self.glass, size, interpolation=cv2.INTER_LINEAR)
         density *= 1 / max(self.contrast, 0.05)
         return cv2.copyTo(density, self.mask(size))
@@ -62,7 +62,7 @@ def lit_view(pixels: Array) -> LitView:
     view = pixels[top:bottom, left:right]
     hull = (corners - (left, top)) / (right - left, bottom - top)
 
-    sample = cv2.resize(view, (64, 64), interpolation=cv2.INTER_NEAREST_EXACT)
+    sample: Array = cv2.resize(view, (64, 64), interpolation=cv2.INTER_NEAREST_EXACT)
     inside = _fill(hull, (64, 64)).ravel() > 0
     density = OPTICAL_DENSITY[sample].reshape(-1, 3)[inside]
     terms = _quadratic_terms(64)[inside]

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import cv2
 import numpy as np
 
 from device_runtime.arrays import Array
@@ -68,9 +69,11 @@ class Network:
         """Map real-valued inputs (n, height, width, channels) to float32 outputs."""
         scale, zero = self._input["quantization"]
         if scale:
-            steps = batch * np.float32(1 / scale)
-            steps += zero
-            batch = np.rint(steps, out=steps).clip(-128, 127, out=steps).astype(np.int8)
+            rows = batch.reshape(-1, batch.shape[-2] * batch.shape[-1])
+            # One pass that scales, rounds and saturates.
+            batch = cv2.addWeighted(rows, 1 / scale, rows, 0, zero, dtype=cv2.CV_8S).reshape(
+                batch.shape
+            )
         with self._interpreter() as interpreter:
             if interpreter.tensor(self._input["index"])().shape != batch.shape:
                 interpreter.resize_tensor_input(self._input["index"], batch.shape)

@@ -167,4 +167,4 @@ def _stretch_16_bit(source: Path | bytes) -> Image.Image:
     if deep is None:
         raise PictureError("this kind of 16-bit TIFF cannot be read; save it with 8 bits")
     bits = next(bits for bits in (8, 10, 12, 14) if deep.max() < 2**bits)
-    return Image.fromarray((deep[..., ::-1] >> (bits - 8)).astype(np.uint8))
+    return Image.fromarray((deep[..., ::-1] // 2 ** (bits - 8)).astype(np.uint8))

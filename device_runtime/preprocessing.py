@@ -1,4 +1,7 @@
-"""Turn a cell on black into an extractor's input. Training and the Pi share this code."""
+"""Turn cells on black into an extractor's input. Training and the Pi share this code.
+
+It works on whole batches, because a call for each cell would keep other threads waiting.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,49 +17,68 @@ OPTICAL_DENSITY = -np.log((np.arange(256, dtype=np.float32) + 8) / 263)
 # By the cell's median level, then the pixel's.
 _COMPRESSED = np.arcsinh((OPTICAL_DENSITY - OPTICAL_DENSITY[:, None]) / 0.08).clip(-3.5, 3.5)
 _DIFFERENCE_GAIN = np.array([0.8, 0.8, 0.8, 3])
+_BLACK = 8
 
 
-def unit_rgb(cell: Array, side: int, _difference: Array) -> Array:
-    """The paper's input: the picture stretched to a square, with pixels in [0, 1]."""
-    return cv2.resize(cell, (side, side), interpolation=cv2.INTER_LINEAR) / np.float32(255)
+def unit_rgb(cells: Sequence[Array], side: int, _differences: Array) -> Array:
+    """The paper's input: each picture stretched to a square, with pixels in [0, 1]."""
+    return np.stack([cv2.resize(cell, (side, side)) for cell in cells]) / np.float32(255)
 
 
-def square_cell(cell: Array, side: int) -> tuple[Array, Array]:
-    """Stretch a cell to a square: its RGB, with no black bleeding in at the rim, and its mask."""
-    inside = cv2.compare(cv2.cvtColor(cell, cv2.COLOR_RGB2GRAY), 8, cv2.CMP_GT)  # type: ignore[call-overload]
-    shrinking = min(cell.shape[:2]) > 1.5 * side
-    method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
-    cover = cv2.resize(inside, (side, side), interpolation=method)
-    colour = cv2.resize(cell, (side, side), interpolation=method)
-    colour = cv2.divide(colour, cv2.cvtColor(cover, cv2.COLOR_GRAY2RGB), scale=255)
-    return colour, cv2.compare(cover, 160, cv2.CMP_GT)  # type: ignore[call-overload]
+def square_cells(cells: Sequence[Array], side: int) -> tuple[Array, Array]:
+    """Stretch cells to squares: RGB (n, side, side, 3), with no black bleeding in, and masks."""
+    colours, covers = (
+        np.empty((len(cells) * side, side, 3), np.uint8),
+        np.empty((len(cells) * side, side), np.uint8),
+    )
+    for row, cell in zip(range(0, len(colours), side), cells, strict=True):
+        inside = cv2.threshold(
+            cv2.cvtColor(cell, cv2.COLOR_RGB2GRAY), _BLACK, 255, cv2.THRESH_BINARY
+        )[1]
+        method = cv2.INTER_AREA if min(cell.shape[:2]) > 1.5 * side else cv2.INTER_LINEAR
+        cv2.resize(inside, (side, side), covers[row : row + side], interpolation=method)
+        cv2.resize(cell, (side, side), colours[row : row + side], interpolation=method)
+    restored = cv2.divide(colours, cv2.cvtColor(covers, cv2.COLOR_GRAY2RGB), scale=255)
+    masks = cv2.threshold(covers, 160, 255, cv2.THRESH_BINARY)[1]
+    return restored.reshape(-1, side, side, 3), masks.reshape(-1, side, side)
 
 
-def median_colour(colour: Array, mask: Array) -> Array:
-    sample = colour[1::4, 1::4][mask[1::4, 1::4] > 0]
-    sample.sort(axis=0)
-    return sample[len(sample) // 2] if len(sample) else colour[0, 0]
+def median_colours(colours: Array, masks: Array) -> Array:
+    """(n, 3), from every fourth row and column within each mask."""
+    inside = masks[:, 1::4, 1::4].reshape(len(masks), 1, -1)
+    samples = colours[:, 1::4, 1::4].transpose(0, 3, 1, 2).reshape(len(masks), 3, -1)
+    ordered = np.sort(
+        samples | ~inside, kind="stable"
+    )  # What is outside becomes 255, and goes last.
+    return ordered[np.arange(len(masks)), :, np.count_nonzero(inside, axis=(1, 2)) // 2]
 
 
-def excess_density(colour: Array, mask: Array, difference: Array) -> Array:
-    """Optical density above the cell's own median, in four channels that are zero outside it.
+def excess_density(colours: Array, masks: Array, differences: Array) -> Array:
+    """Optical density above each cell's own median, in four channels that are zero outside it.
 
     The subtraction cancels the lamp, the white balance and the cell's own stain. The inverse
     hyperbolic sine lets a faint ring and a black pigment grain share eight bits. The cell's
-    `difference` from its field is then added, which leaves the fourth channel to its size.
+    difference from its field is then added, which leaves the fourth channel to its size.
     """
-    table = np.zeros((4, 256), np.float32)
-    table[:3] = _COMPRESSED[median_colour(colour, mask)]
-    table += (difference * _DIFFERENCE_GAIN).clip(-1.5, 1.5)[:, None]
-    return cv2.copyTo(cv2.LUT(cv2.cvtColor(colour, cv2.COLOR_RGB2RGBA), table.T[:, None]), mask)
+    count, side = masks.shape[:2]
+    tables = np.zeros((count, 256, 1, 4), np.float32)
+    tables[:, :, 0, :3] = _COMPRESSED[median_colours(colours, masks)].transpose(0, 2, 1)
+    tables += (differences * _DIFFERENCE_GAIN).clip(-1.5, 1.5).astype(np.float32)[:, None, None]
+    tables[:, 0] = 0  # Level 0 is kept for what lies outside the cell.
+    levels = cv2.cvtColor(np.maximum(colours, 1).reshape(-1, side, 3), cv2.COLOR_RGB2RGBA)
+    levels = cv2.copyTo(levels, masks.reshape(-1, side)).reshape(count, side, side, 4)
+    inputs = np.empty(levels.shape, np.float32)
+    for cell, table, result in zip(levels, tables, inputs, strict=True):
+        cv2.LUT(cell, table, result)
+    return inputs
 
 
-def relative_density(cell: Array, side: int, difference: Array) -> Array:
+def relative_density(cells: Sequence[Array], side: int, differences: Array) -> Array:
     """The field model's input."""
-    return excess_density(*square_cell(cell, side), difference)
+    return excess_density(*square_cells(cells, side), differences)
 
 
-METHODS: dict[str, Callable[[Array, int, Array], Array]] = {
+METHODS: dict[str, Callable[[Sequence[Array], int, Array], Array]] = {
     "unit_rgb": unit_rgb,
     "relative_density": relative_density,
 }
@@ -76,5 +98,4 @@ class Preprocessing:
         """
         if differences is None:
             differences = np.zeros((len(cells), 4))
-        pairs = zip(cells, differences, strict=True)
-        return np.stack([METHODS[self.method](cell, self.side, one) for cell, one in pairs])
+        return METHODS[self.method](cells, self.side, differences)

@@ -103,10 +103,17 @@ def edge_width(view: LitView, cells: Outlines, diameter: float) -> float:
     widths = heights / np.maximum(slopes, 1e-6)
     # A rim that touches a neighbour has no step down to glass, and says nothing about focus.
     free = heights >= 0.8 * np.median(heights)
-    by_cell = [np.median(row[use]) for row, use in zip(widths, free, strict=True) if use.any()]
-    axes = zip(widths.reshape(-1, RAYS // 2).T, free.reshape(-1, RAYS // 2).T, strict=True)
-    by_axis = [np.median(row[use]) for row, use in axes if use.any()]
-    return float(max([np.quantile(by_cell, 0.75), *by_axis])) if by_cell else np.inf
+    by_cell = _medians(widths, free)
+    by_axis = _medians(widths.reshape(-1, RAYS // 2).T, free.reshape(-1, RAYS // 2).T)
+    return float(max([np.quantile(by_cell, 0.75), *by_axis])) if len(by_cell) else np.inf
+
+
+def _medians(values: Array, usable: Array) -> Array:
+    """Of the usable values in each row that has some."""
+    counts = usable.sum(axis=1)
+    rows = np.flatnonzero(counts)
+    ordered = np.sort(np.where(usable, values, np.inf), axis=1)
+    return (ordered[rows, (counts[rows] - 1) // 2] + ordered[rows, counts[rows] // 2]) / 2
 
 
 def _is_lattice(cells: Outlines) -> bool:

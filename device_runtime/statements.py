@@ -116,7 +116,7 @@ def _figures(result: SlideResult) -> list[tuple[str, str]]:
         return [*figures, ("Parasitaemia", f"too low to estimate before review ({interval})")]
     basis = ", estimated before review" if tally.unreviewed else ""
     figures.append(
-        ("Parasitaemia", f"{round(result.parasitaemia_percent, 3):.3g}% ({interval}){basis}")
+        ("Parasitaemia", f"{round(result.parasitaemia_percent or 0, 3):.3g}% ({interval}){basis}")
     )
     if result.density_per_ul:
         source = "assuming" if result.red_cells_per_ul == USUAL_RED_CELLS_PER_UL else "from"

@@ -12,7 +12,7 @@ _STILL_FRAMES = 2
 
 def focus_level(pixels: Array) -> float:
     """From 0 to 1: how much steeper the strong edges are than when blurred on purpose."""
-    green = shrink(cv2.extractChannel(pixels, 1), 640).astype(np.float32)
+    green: Array = shrink(cv2.extractChannel(pixels, 1), 640).astype(np.float32)
     green = cv2.GaussianBlur(green, (0, 0), 0.8)
     # The dark rim of a round field of view is sharp whatever the focus on the film.
     lit = cv2.erode((green > 0.15 * green.max()).astype(np.uint8), np.ones((15, 15), np.uint8)) > 0

@@ -89,7 +89,7 @@ def draw_field(
                 for patch, canvas in _patch(density, place, radius, 2.6):
                     patch += draw(canvas, look.stain, rng)
 
-    light = np.exp(-density) * np.array(look.lamp, np.float32)
+    light: Array = np.exp(-density) * np.array(look.lamp, np.float32)
     light = cv2.GaussianBlur(light, (0, 0), max(0.3, look.blur * look.diameter))
     light += rng.standard_normal(light.shape, np.float32) * look.noise
     outlines = Outlines(centres, radii[:, :: len(ANGLES) // RAYS] * radius)

@@ -184,7 +184,7 @@ class Records:
             last = self._one(
                 "slide", "SELECT max(number) AS n FROM fields WHERE slide_id = ?", slide_id
             )
-            row = {"slide_id": slide_id, "number": (last["n"] or 0) + 1, "source": source}
+            row: Row = {"slide_id": slide_id, "number": (last["n"] or 0) + 1, "source": source}
             if row["number"] > MAX_FIELDS:
                 raise SmearkitError(f"A slide holds at most {MAX_FIELDS} fields. Finish this one.")
             if isinstance(outcome, str):

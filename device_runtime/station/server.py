@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
-import waitress
 from flask import Flask
+from waitress.server import create_server
 
 from device_runtime.bundle import load_bundle
 from device_runtime.cameras.choice import choose_camera
@@ -71,7 +71,7 @@ def run_station(
 def _serve(app: Flask, address: Address) -> None:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     try:
-        server = waitress.create_server(
+        server = create_server(
             app,
             host=address.host,
             port=address.port,

@@ -56,7 +56,9 @@ def csv_lines(records: Records, *, decimal_comma: bool = False) -> Iterator[byte
 
     yield "\ufeff".encode() + line(list(COLUMNS))  # The mark tells Excel that this is UTF-8.
     for slide in records.all_slides():
-        row = slide | records.result(slide) | {name: as_text(slide[name]) for name in _TYPED}
+        row: dict[str, Any] = (
+            slide | records.result(slide) | {name: as_text(slide[name]) for name in _TYPED}
+        )
         row["interval_low_percent"], row["interval_high_percent"] = row["interval_percent"] or (
             None,
             None,

@@ -10,7 +10,7 @@ from skimage.filters import gabor_kernel
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from device_runtime.arrays import Array
-from device_runtime.preprocessing import OPTICAL_DENSITY, square_cell
+from device_runtime.preprocessing import OPTICAL_DENSITY, square_cells
 
 RINGS, SECTORS = 3, 4
 REGIONS = RINGS * SECTORS
@@ -56,7 +56,7 @@ class TextureDescriber(TransformerMixin, BaseEstimator):
         return tags
 
     def _describe(self, cell: Array, kernels: list[Array], regions: Array) -> Array:
-        colour, mask = square_cell(cell, self.side)
+        [colour], [mask] = square_cells([cell], self.side)
         inside = mask > 0
         density = OPTICAL_DENSITY[colour[..., 1]]
         # Zero outside, like the cell's own median, so that the outline is no texture.

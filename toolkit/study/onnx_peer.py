@@ -21,12 +21,14 @@ class _Calibration(quantization.CalibrationDataReader):
 
 
 def write_onnx(vgg: Any, calibration: Array, folder: Path) -> None:
-    nodes, constants = [], []
+    nodes: list[onnx.NodeProto] = []
+    constants: list[onnx.TensorProto] = []
 
     def add(operation: str, *values: Any, **attributes: Any) -> None:
         names = [f"constant{len(constants) + number}" for number in range(len(values))]
         constants.extend(
-            numpy_helper.from_array(np.float32(v), n) for v, n in zip(values, names, strict=True)
+            numpy_helper.from_array(np.asarray(v, np.float32), n)
+            for v, n in zip(values, names, strict=True)
         )
         source = nodes[-1].output[0] if nodes else "pixels"
         nodes.append(

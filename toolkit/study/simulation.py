@@ -1,10 +1,13 @@
 """Simulated slides: counts drawn from a bundle's measured rates. No pictures are involved."""
 
+import itertools
+
 import numpy as np
 
 from device_runtime.arrays import Array
+from device_runtime.bundle import load_bundle
 from device_runtime.rates import ErrorRates, Rate
-from device_runtime.slide import Tally, clean_limit, judge_slide
+from device_runtime.slide import USUAL_RED_CELLS_PER_UL, Tally, clean_limit, judge_slide
 
 
 def _slide_rates(rate: Rate, least_spread: float, slides: int, rng: np.random.Generator) -> Array:
@@ -58,3 +61,22 @@ def detection_limits(rates: ErrorRates, cells: int) -> tuple[float, float]:
         return 1
 
     return least(False), least(True)
+
+
+def _print_tables() -> None:
+    rates = load_bundle().rates
+    print("cells, true %: covered before review, after review; called suspected")
+    for cells, percent in itertools.product((5000, 20_000), (0, 0.02, 0.1, 0.5, 1, 4, 10)):
+        shares = simulate_slides(rates, cells, percent / 100, 2000).values()
+        print(f"{cells}, {percent}:", *(f"{share:.1%}" for share in shares))
+    for cells in (5000, 20_000):
+        flagged, suspected = (
+            share * USUAL_RED_CELLS_PER_UL for share in detection_limits(rates, cells)
+        )
+        print(
+            f"{cells} cells: a true flag from {flagged:.0f} per µL, suspected from {suspected:.0f}"
+        )
+
+
+if __name__ == "__main__":
+    _print_tables()

@@ -65,8 +65,7 @@ def _score_pool(classifier: Any, pool: Pool) -> Array:
     logits = []
     for start in range(0, len(pool.crops), _BATCH):
         crops = pool.crops[start : start + _BATCH]
-        inputs = np.stack(
-            [excess_density(crop.colour, crop.mask, crop.difference) for crop in crops]
-        )
+        parts = zip(*((crop.colour, crop.mask, crop.difference) for crop in crops), strict=True)
+        inputs = excess_density(*map(np.stack, parts))
         logits.append(classifier.predict_on_batch(inputs)[:, 0])
     return 1 / (1 + np.exp(-np.concatenate(logits).clip(-30, 30)))

@@ -15,7 +15,7 @@ from device_runtime.illumination import lit_view
 from device_runtime.outlines import RAYS, Outlines
 from device_runtime.parallel import map_ahead
 from device_runtime.pictures import read_picture
-from device_runtime.preprocessing import Preprocessing, square_cell
+from device_runtime.preprocessing import Preprocessing, median_colours, square_cells
 from toolkit.datasets.cells import LabelledCell
 from toolkit.datasets.fields import RED_CELLS, LabelledField, box_centres, match_boxes, within_any
 
@@ -30,6 +30,7 @@ class Crop:
 
     colour: Array
     mask: Array
+    median: Array
     difference: Array
     doubt: float
 
@@ -68,7 +69,8 @@ def collect_crops(
 
 
 def _crop(cell: Array, difference: Array, doubt: float) -> Crop:
-    return Crop(*square_cell(cell, PREPROCESSING.side), difference, doubt)
+    colours, masks = square_cells([cell], PREPROCESSING.side)
+    return Crop(colours[0], masks[0], median_colours(colours, masks)[0], difference, doubt)
 
 
 def _field_crops(labelled: LabelledField, finder: CellFinder) -> list[tuple[str, Crop]]:

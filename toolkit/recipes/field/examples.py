@@ -10,7 +10,7 @@ from device_runtime.arrays import Array
 from device_runtime.comparing import MIN_DENSITY
 from device_runtime.drawing import distractors, parasites
 from device_runtime.drawing.canvas import Canvas, Stain, log_uniform, point_at, wobble
-from device_runtime.preprocessing import OPTICAL_DENSITY, median_colour
+from device_runtime.preprocessing import OPTICAL_DENSITY, excess_density
 from toolkit.recipes.field.crop_pools import (
     FIELD_NEGATIVE,
     FIELD_POSITIVE,
@@ -60,8 +60,9 @@ class Examples:
         examples = [make(kind) for _, kind, make in (self._mixture[pick] for pick in picks)]
         for example in examples:
             self._vary_difference(example)
+        photographs = [photograph(example, self._rng) for example in examples]
         return (
-            np.stack([photograph(example, self._rng) for example in examples]),
+            excess_density(*map(np.stack, zip(*photographs, strict=True))),
             np.array([example.parasitized for example in examples], np.float32),
             np.array([example.doubt for example in examples], np.float32),
         )
@@ -83,7 +84,7 @@ class Examples:
         example = Example(_excess(crop), crop.mask, crop.difference, parasitized, crop.doubt)
         if kind in (SINGLE_POSITIVE, SINGLE_NEGATIVE) and rng.random() < 0.25:
             # Single cells are cut tightly; the device's outlines also hold a little glass.
-            rim = cv2.cvtColor(~cv2.blur(crop.mask, (5, 5)), cv2.COLOR_GRAY2RGB)
+            rim = cv2.cvtColor(cv2.blur(~crop.mask, (5, 5)), cv2.COLOR_GRAY2RGB)
             example.excess -= rim * np.float32(rng.uniform(0.2, 1) / 255)
         if parasitized and rng.random() < 0.08:
             example.excess += self._drawing(_debris)[
@@ -131,7 +132,7 @@ class Examples:
 
 
 def _excess(crop: Crop) -> Array:
-    table = OPTICAL_DENSITY[:, None] - OPTICAL_DENSITY[median_colour(crop.colour, crop.mask)]
+    table = OPTICAL_DENSITY[:, None] - OPTICAL_DENSITY[crop.median]
     return cv2.copyTo(cv2.LUT(crop.colour, table[:, None]), crop.mask)
 
 

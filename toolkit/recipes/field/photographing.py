@@ -7,7 +7,6 @@ import numpy as np
 
 from device_runtime.arrays import Array
 from device_runtime.drawing.canvas import log_uniform, point_at, point_within
-from device_runtime.preprocessing import excess_density
 from toolkit.recipes.field.crop_pools import PREPROCESSING
 
 SIDE = PREPROCESSING.side
@@ -27,12 +26,12 @@ class Example:
     doubt: float
 
 
-def photograph(example: Example, rng: np.random.Generator) -> Array:
-    """The extractor's input. It is made from 8-bit colour by the device's own preprocessing."""
+def photograph(example: Example, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+    """8-bit colour, mask and difference from the field, for the device's own preprocessing."""
     strength = (
         1 if rng.random() < 0.5 else 0.35
     )  # Half stay near the data, where faint cues are real.
-    warp = cv2.getRotationMatrix2D(
+    warp: Array = cv2.getRotationMatrix2D(
         (SIDE / 2 - 0.5,) * 2, rng.uniform(0, 360), rng.uniform(0.92, 1.04)
     )
     warp[:, 2] += rng.normal(0, 0.6, 2)
@@ -76,7 +75,7 @@ def photograph(example: Example, rng: np.random.Generator) -> Array:
         difference = (
             np.append(mixing @ difference[:3] * log_uniform(rng, 0.75, 1.3), difference[3]) + jitter
         )
-    return excess_density(colour, mask, difference)
+    return colour, mask, difference
 
 
 def _through_small_jpeg(colour: Array, rng: np.random.Generator) -> Array:

@@ -1,0 +1,101 @@
+"""Make docs/study.md and its plot again.
+
+Needs the `dev` extra, a C compiler, mmdebstrap and QEMU 7.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+import benchmarks
+from benchmarks.emulation import CPUS, debian_root, unpack_wheels
+from benchmarks.environment import describe_machine
+from benchmarks.instructions import count_instructions
+from device_runtime.files import write_atomically
+from device_runtime.pictures import list_pictures
+from export.flashing import wheels
+from toolkit.commands import options
+from toolkit.datasets.cells import load_cells
+from toolkit.recipes.paper import train_paper
+from toolkit.runs import METRICS, Run
+from toolkit.study import models
+from toolkit.study.write_up import write_up
+
+
+def _step(path: Path, work: Callable[[], Any]) -> Any:
+    """Each step's result is kept in the work folder. Delete its file to measure it again."""
+    if not path.exists():
+        write_atomically(path, json.dumps(work()).encode())
+    return json.loads(path.read_bytes())
+
+
+def _count_on_arm(work: Path, field: Path) -> dict[str, Any]:
+    for _, content in (*wheels.fetch_wheels("3.11").items(), wheels.smearkit_wheel()):
+        write_atomically(work / "wheel.zip", content)
+        unpack_wheels([work / "wheel.zip"], work / "site")
+    root = debian_root("bookworm")
+    return {
+        cpu: count_instructions(root, cpu, work / "site", field, work / "models") for cpu in CPUS
+    }
+
+
+def _run_suite(work: Path, fields: Path, name: str) -> dict[str, Any]:
+    machine, report = describe_machine(), work / "pytest-benchmark.json"
+    suite = Path(benchmarks.__file__).with_name("suite") / f"test_{name}.py"
+    environment = {
+        "SMEARKIT_STUDY_MODELS": str(work / "models"),
+        "SMEARKIT_STUDY_FIELDS": str(fields),
+    }
+    environment |= {"OPENBLAS_NUM_THREADS": "1", "TF_ENABLE_ONEDNN_OPTS": "1"}
+    command = [sys.executable, "-m", "pytest", "-q", str(suite), f"--benchmark-json={report}"]
+    subprocess.run(command, env=os.environ | environment, check=True)
+    results = {
+        entry["name"].removeprefix("test_"): entry["extra_info"]
+        | {"seconds": entry["stats"]["median"] / entry["extra_info"].get("batch", 1)}
+        for entry in json.loads(report.read_bytes())["benchmarks"]
+    }
+    return results | {"machine": machine, "date": date.today().isoformat()}
+
+
+@click.command()
+@click.option("--cells", "cell_sources", multiple=True, required=True, help="NIH's cells.")
+@click.option(
+    "--fields", type=options.FOLDER, required=True, help="Holds the folders nih, iml and chula."
+)
+@click.option("--work", type=options.FOLDER, default="runs/study", show_default=True)
+@click.option("--docs", type=options.FOLDER, default="docs", show_default=True)
+def study(cell_sources: tuple[str, ...], fields: Path, work: Path, docs: Path) -> None:
+    """Make the latency and memory study again. Leave the machine otherwise idle."""
+    work, fields, cells = work.absolute(), fields.absolute(), load_cells(cell_sources)
+    field, folder = list_pictures([fields / "iml"])[-1], work / "models"
+    folder.mkdir(parents=True, exist_ok=True)
+    run, pruned = Run(work / "paper"), Run(work / "pruned")
+    if not (run.folder / METRICS).exists():
+        train_paper(cells, run)
+
+    def build() -> dict[str, Any]:
+        for head in ("logistic", "svm"):
+            train_paper(cells, pruned, head=head, keep_features=64)
+        models.write_models(folder, cells, field, run, pruned)
+        accuracy = models.measure_accuracy(folder, cells, run, pruned)
+        return {
+            "accuracy": accuracy,
+            "pruning_difference": models.pruning_difference(folder, cells, pruned),
+        }
+
+    measured = _step(work / "accuracy.json", build)
+    measured["arm"] = _step(work / "instructions.json", lambda: _count_on_arm(work, field))
+    for name in ("models", "fields", "station"):
+        measured |= _step(work / f"{name}.json", partial(_run_suite, work, fields, name))
+    write_up(measured, docs)
+
+
+study()
