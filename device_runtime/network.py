@@ -36,11 +36,10 @@ def _without_delegate_banner() -> Iterator[None]:
 
 
 class Network:
-    """A network with one input and one output. Any number of threads may call it at once."""
+    """A network with one input and one output. Each thread that calls it gets a core."""
 
-    def __init__(self, model: bytes, threads: int = 1) -> None:
+    def __init__(self, model: bytes) -> None:
         self.model = model
-        self._threads = threads
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         with self._interpreter() as interpreter:
             self._input = interpreter.get_input_details()[0]
@@ -53,7 +52,7 @@ class Network:
         try:
             interpreter = self._idle.get_nowait()
         except queue.Empty:
-            interpreter = Interpreter(model_content=self.model, num_threads=self._threads)
+            interpreter = Interpreter(model_content=self.model, num_threads=1)
             with _without_delegate_banner():
                 interpreter.allocate_tensors()
         yield interpreter

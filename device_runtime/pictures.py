@@ -17,8 +17,7 @@ from device_runtime.errors import PictureError, SmearkitError
 
 ENDINGS = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp"})
 MAX_PIXELS = 100_000_000
-_CELL_PIXELS = 1_000_000
-_MIN_CELL_SIDE = 12
+_MIN_CELL_SIDE, _MAX_CELL_SIDE = 12, 1000
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 GREY_ADVICE = "the picture is grey; parasites are told by their stain, so capture in colour"
 _TOO_LARGE = f"the picture is over the limit of {MAX_PIXELS // 10**6} megapixels; save it smaller"
@@ -104,13 +103,28 @@ def read_picture(
 
 
 def read_cell(source: Path | bytes) -> Array:
-    """RGB pixels of one cell. Refuses what would score as healthy only because it shows nothing."""
-    pixels = read_picture(source, max_pixels=_CELL_PIXELS).pixels
-    if min(pixels.shape[:2]) < _MIN_CELL_SIDE:
+    """RGB pixels of one cell on black. A cell still on its glass is cut out as an ellipse.
+
+    Refuses what would score as healthy only because no single cell can be seen in it.
+    """
+    picture = read_picture(source, max_pixels=_MAX_CELL_SIDE**2)
+    pixels = picture.pixels
+    height, width = pixels.shape[:2]
+    if min(height, width) < _MIN_CELL_SIDE:
         raise PictureError(f"under {_MIN_CELL_SIDE} pixels across, too small to show a parasite")
     if pixels.max() < 16 or (pixels == pixels[0, 0]).all():
         raise PictureError("the picture is blank")
-    return pixels
+    on_black = bool(
+        (pixels[[0, -1]].max(axis=2) < 16).any() or (pixels[:, [0, -1]].max(axis=2) < 16).any()
+    )
+    if picture.reduction > 1 or max(height, width) > (
+        _MAX_CELL_SIDE if on_black else _MAX_CELL_SIDE // 2
+    ):
+        raise PictureError("too large for a single cell; whole fields go to `smearkit screen`")
+    if on_black:
+        return pixels
+    ellipse = ((width - 1) / 2, (height - 1) / 2), (width, height), 0
+    return cv2.copyTo(pixels, cv2.ellipse(np.zeros((height, width), np.uint8), ellipse, 255, -1))
 
 
 def is_grey(pixels: Array) -> bool:

@@ -127,4 +127,4 @@ def _is_stained_like_blood(view: LitView, inside: Array) -> bool:
     """Eosin and azure both absorb green. Unstained, green, or yellow discs are something else."""
     cells = np.median(OPTICAL_DENSITY[inside].reshape(-1, 3), axis=0)
     red, green, blue = cells - np.median(view.glass.reshape(-1, 3), axis=0)
-    return bool(green > 0.6 * max(red, blue) and green > 0.9 * min(red, blue))
+    return bool(green > 0.45 * max(red, blue) and green > 0.9 * min(red, blue))

@@ -9,6 +9,7 @@ import numpy as np
 from device_runtime.arrays import Array
 from device_runtime.head import Head
 from device_runtime.network import Network
+from device_runtime.parallel import map_ahead
 from device_runtime.preprocessing import Preprocessing
 
 Stopwatch = Callable[[str], AbstractContextManager[object]]
@@ -32,17 +33,21 @@ class Scorer:
         cells: Sequence[Array],
         differences: Array | None = None,
         stopwatch: Stopwatch = nullcontext,
+        threads: int = 1,
     ) -> Array:
         """Scores (n,) between 0 and 1, for RGB uint8 cells of any size."""
-        scores = np.empty(len(cells))
-        for start in range(0, len(cells), self.batch_size):
+
+        def score_batch(start: int) -> Array:
             batch = slice(start, start + self.batch_size)
             with stopwatch("crop"):
                 inputs = self.preprocessing(
                     cells[batch], None if differences is None else differences[batch]
                 )
-            scores[batch] = self.score_inputs(inputs, stopwatch)
-        return scores
+            return self.score_inputs(inputs, stopwatch)
+
+        return np.concatenate(
+            [[], *map_ahead(score_batch, range(0, len(cells), self.batch_size), threads)]
+        )
 
     def score_inputs(self, inputs: Array, stopwatch: Stopwatch = nullcontext) -> Array:
         with stopwatch("extract"):

@@ -42,7 +42,10 @@ class ScreenedField:
 
 
 def screen_field(
-    bundle: Bundle, source: Path | bytes | Array, stopwatch: Stopwatch = nullcontext
+    bundle: Bundle,
+    source: Path | bytes | Array,
+    stopwatch: Stopwatch = nullcontext,
+    threads: int = 1,
 ) -> ScreenedField:
     """Screen a picture file, its bytes, or RGB pixels.
 
@@ -62,7 +65,7 @@ def screen_field(
     with stopwatch("crop"):
         outlines = found.outlines[found.in_view]
         cells, differences = cut_cells(view, outlines), against_field(view, outlines)
-    scores = bundle.scorer(cells, differences, stopwatch)
+    scores = bundle.scorer(cells, differences, stopwatch, threads)
     flagged = scores >= bundle.threshold
     # A partly hidden cell is not counted as healthy, but a parasite seen in it is never dropped.
     counted = flagged | found.unobscured[found.in_view]

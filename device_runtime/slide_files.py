@@ -13,7 +13,7 @@ from device_runtime.arrays import Array
 from device_runtime.bundle import Bundle
 from device_runtime.errors import FieldRejectedError, PictureError, SmearkitError
 from device_runtime.overlays import close_up, field_overlay
-from device_runtime.parallel import map_ahead
+from device_runtime.parallel import available_cores, map_ahead
 from device_runtime.repeats import SeenFields
 from device_runtime.screening import screen_field
 from device_runtime.slide import Tally
@@ -72,10 +72,10 @@ class ScreenedSlide:
 
 
 def summarise_field(
-    bundle: Bundle, path: Path, number: int = 0, *, pictures: bool = False
+    bundle: Bundle, path: Path, number: int = 0, *, pictures: bool = False, threads: int = 1
 ) -> tuple[FieldSummary, list[ShownFlag]]:
     try:
-        screened = screen_field(bundle, path)
+        screened = screen_field(bundle, path, threads=threads)
     except (PictureError, FieldRejectedError) as error:
         return FieldSummary(str(path), str(error), isinstance(error, FieldRejectedError)), []
     overlay, shown = b"", []
@@ -92,9 +92,10 @@ def screen_slide(
     bundle: Bundle, paths: Sequence[Path], threads: int | None = None, *, pictures: bool = False
 ) -> ScreenedSlide:
     """Screen each file; with `pictures`, keep what a report shows. Raises if none is readable."""
-    cv2.setNumThreads(0)  # Each field gets one core, so OpenCV's own threads would only contend.
+    cv2.setNumThreads(0)  # The cores are shared out here, and OpenCV's threads would contend.
+    each = max(1, (threads or available_cores()) // len(paths))
     summaries = map_ahead(
-        lambda job: summarise_field(bundle, job[1], job[0], pictures=pictures),
+        lambda job: summarise_field(bundle, job[1], job[0], pictures=pictures, threads=each),
         enumerate(paths, start=1),
         threads,
     )

@@ -16,6 +16,7 @@ from device_runtime.cameras.focus import HandsFree
 from device_runtime.cameras.interface import Camera
 from device_runtime.cameras.shading import correct_shading, measure_shading
 from device_runtime.errors import CameraError, FieldRejectedError, PictureError, SmearkitError
+from device_runtime.parallel import available_cores
 from device_runtime.repeats import SeenFields
 from device_runtime.screening import screen_field
 from device_runtime.station.database import StorageError
@@ -25,6 +26,7 @@ from device_runtime.station.stored_field import StoredField
 RESERVED_BYTES = 200_000_000
 """Capture stops with this much free, which leaves room to review, finish and update."""
 _MAX_WAITING = 3
+_THREADS = max(1, available_cores() - 1)  # One is left to the live view.
 _log = logging.getLogger(__name__)
 
 
@@ -138,7 +140,7 @@ class Microscope:
     def _screen(self, slide_id: int, picture: bytes | Array) -> StoredField | str:
         """The field to store, or why it is not counted."""
         try:
-            field = StoredField.of(screen_field(self.bundle, picture))
+            field = StoredField.of(screen_field(self.bundle, picture, threads=_THREADS))
         except (PictureError, FieldRejectedError) as error:
             return str(error)
         if earlier := self._seen_in(slide_id).repeated(field.cells.boxes):

@@ -92,6 +92,11 @@ def test_a_blank_cell_is_not_scored_as_healthy():
         read_cell(saved(Image.new("RGB", (90, 90)), "PNG"))
 
 
+def test_a_whole_field_is_not_scored_as_one_cell(infected):
+    with pytest.raises(PictureError, match="smearkit screen"):
+        read_cell(saved(Image.fromarray(infected.pixels), "PNG"))
+
+
 def test_a_folder_lists_its_pictures_in_natural_order(tmp_path):
     for name in ("f10.JPG", "f2.tiff", "frottis é 1.png", "Thumbs.db", "._f2.jpg", "labels.json"):
         (tmp_path / name).touch()

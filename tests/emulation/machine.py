@@ -90,6 +90,8 @@ class Machine:
             shutil.copy(root / f"usr/share/base-passwd/{name}.master", root / "etc" / name)
         shutil.copy(Path(__file__).with_name("probe.py"), root / "opt")
         shutil.copy(field, root / "opt/field.jpg")
+        run("rm", "-rf", root / "var/run")
+        run("ln", "-sfT", "/run", root / "var/run")
         run("ln", "-sf", "../probe.service", root / "etc/systemd/system/multi-user.target.wants")
         run(
             "ln",

@@ -49,7 +49,8 @@ class LabelledCell:
 def holds_class_folders(source: str) -> bool:
     path = Path(source)
     return not path.is_dir() or any(
-        _label(picture.absolute()) is not None for picture in list_pictures([path], in_depth=True)
+        _label(_from_folder(path, picture)) is not None
+        for picture in list_pictures([path], in_depth=True)
     )
 
 
@@ -69,6 +70,11 @@ def load_cells(sources: Iterable[str]) -> list[LabelledCell]:
     return sorted(kept, key=lambda cell: (PurePath(cell.name).stem, cell.parasitized, cell.digest))
 
 
+def _from_folder(folder: Path, picture: Path) -> PurePath:
+    """Folders above the one that the user named say nothing about the class."""
+    return PurePath(folder.resolve().name, picture.relative_to(folder))
+
+
 def _label(picture: PurePath) -> bool | None:
     nearest_first = (_CLASS_FOLDERS.get(folder.name.lower()) for folder in picture.parents)
     return next((label for label in nearest_first if label is not None), None)
@@ -85,7 +91,7 @@ def _read(source: str) -> Iterator[LabelledCell]:
             raise SmearkitError(f"{path}: not a whole zip file ({error})") from error
     else:
         for picture in list_pictures([path], in_depth=True):
-            if (label := _label(picture.absolute())) is not None:
+            if (label := _label(_from_folder(path, picture))) is not None:
                 _check_size(str(picture), picture.stat().st_size)
                 yield LabelledCell(str(picture), label, picture.read_bytes())
 
