@@ -6,10 +6,11 @@ import numpy as np
 from device_runtime.arrays import Array
 from device_runtime.errors import FieldRejectedError
 from device_runtime.finder import MAX_SPAN, SURE, FoundCells
-from device_runtime.illumination import LitView, resize, sample_at
+from device_runtime.illumination import LitView, sample_at
 from device_runtime.outlines import RAYS, Outlines, directions
 from device_runtime.pictures import GREY_ADVICE, is_grey
 from device_runtime.preprocessing import OPTICAL_DENSITY
+from device_runtime.sharpness import rim_widths
 
 MIN_BRIGHTNESS = 60
 MIN_CONTRAST = 0.05
@@ -19,11 +20,10 @@ MIN_EXPLAINED = 0.45
 MIN_TYPICAL_CONFIDENCE = 0.65
 MIN_IRREGULARITY = 0.035
 MAX_COVERAGE = 0.85
-MAX_EDGE_WIDTH = 0.2
+MAX_SHARPEST_RIM, MAX_SOFT_CELL_RIM = 0.145, 0.2
 MAX_CLIPPED = 0.3
 
-_PROFILE = np.linspace(-0.25, 0.25, 21)  # Across a rim, in cell diameters.
-_PROFILED_CELLS = 64
+_LATTICE_CELLS = 64
 
 
 def check_lighting(view: LitView) -> None:
@@ -63,7 +63,8 @@ def check_cells(view: LitView, found: FoundCells, reduction: int = 1) -> None:
     )
     if np.mean(inside.max(axis=2) >= 254) > MAX_CLIPPED:
         raise FieldRejectedError("overexposed: turn the lamp down or shorten the exposure")
-    if edge_width(view, sure, found.diameter) > MAX_EDGE_WIDTH:
+    rims = rim_widths(view, sure, found.diameter)
+    if rims.sharpest > MAX_SHARPEST_RIM or rims.soft_cells > MAX_SOFT_CELL_RIM:
         raise FieldRejectedError("blurred: focus, hold the stage still, and capture again")
     if not _is_stained_like_blood(view, inside):
         raise FieldRejectedError("no smear recognised: these are not the colours of a stained film")
@@ -81,44 +82,9 @@ def coverage(view: LitView, found: FoundCells) -> float:
     return float((found.outlines.areas * found.share_inside).sum() / lit_area)
 
 
-def edge_width(view: LitView, cells: Outlines, diameter: float) -> float:
-    """How wide the cells' rims look, in cell diameters: each rim's height over its steepest slope.
-
-    It depends on neither contrast nor magnification. The worst direction counts, which catches
-    a moving stage, and so do the softer cells, which catches a tilted slide.
-    """
-    cells = cells[np.unique(np.linspace(0, len(cells) - 1, _PROFILED_CELLS).astype(int))]
-    height, width = view.pixels.shape[:2]
-    zoom = min(1, 40 / diameter)
-    green = resize(cv2.extractChannel(view.pixels, 1), (round(width * zoom), round(height * zoom)))
-    green = cv2.GaussianBlur(
-        green, (0, 0), 0.02 * diameter * zoom
-    )  # Or noise would pass as detail.
-    radii = cells.rays[..., None] + _PROFILE * diameter
-    points = cells.centres[:, None, None] + radii[..., None] * directions(RAYS)[:, None]
-    profiles = OPTICAL_DENSITY[sample_at(green, points.reshape(-1, len(_PROFILE), 2) * zoom)]
-    profiles = profiles.reshape(len(cells), RAYS, -1)
-    heights = profiles[..., :10].max(axis=2) - profiles[..., 10:].min(axis=2)
-    slopes = (profiles[..., :-2] - profiles[..., 2:]).max(axis=2) / (_PROFILE[2] - _PROFILE[0])
-    widths = heights / np.maximum(slopes, 1e-6)
-    # A rim that touches a neighbour has no step down to glass, and says nothing about focus.
-    free = heights >= 0.8 * np.median(heights)
-    by_cell = _medians(widths, free)
-    by_axis = _medians(widths.reshape(-1, RAYS // 2).T, free.reshape(-1, RAYS // 2).T)
-    return float(max([np.quantile(by_cell, 0.75), *by_axis])) if len(by_cell) else np.inf
-
-
-def _medians(values: Array, usable: Array) -> Array:
-    """Of the usable values in each row that has some."""
-    counts = usable.sum(axis=1)
-    rows = np.flatnonzero(counts)
-    ordered = np.sort(np.where(usable, values, np.inf), axis=1)
-    return (ordered[rows, (counts[rows] - 1) // 2] + ordered[rows, counts[rows] // 2]) / 2
-
-
 def _is_lattice(cells: Outlines) -> bool:
     """A counting grid or a test chart has every gap alike. No film does."""
-    places = cells.centres[:_PROFILED_CELLS] @ np.array([1, 1j])
+    places = cells.centres[:_LATTICE_CELLS] @ np.array([1, 1j])
     gaps = np.sort(np.abs(places[:, None] - places), axis=1)[:, 1]
     return bool(len(gaps) >= 12 and gaps.std() < MIN_IRREGULARITY * gaps.mean())
 

@@ -76,3 +76,21 @@ def dirt(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
         return (canvas.shape(size * wobble(rng, 0.25), centre) - glint) * neutral
     specks = [canvas.dot(point_within(rng, 1), rng.uniform(0.02, 0.06)) for _ in range(4)]
     return np.max(specks[: rng.integers(1, 5)], axis=0) * stain.chromatin * 0.5
+
+
+def precipitate(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """Crystals of stain: sharp needles and angular grains, with no loop of cytoplasm."""
+    crystals, place = [], point_within(rng, 0.85)
+    for _ in range(rng.integers(1, 4)):
+        if rng.random() < 0.55:
+            along_x, along_y = point_at(rng, 1)
+            x, y = canvas.x - place[0], canvas.y - place[1]
+            along = (x * along_x + y * along_y).clip(0, log_uniform(rng, 0.1, 0.5))
+            aside = np.hypot(x - along * along_x, y - along * along_y)
+            crystals.append(canvas.edge(rng.uniform(0.018, 0.05) - aside))
+        else:
+            grain = rng.uniform(0.04, 0.1) * wobble(rng, 0.3) * ellipse(rng, rng.uniform(1, 3))
+            crystals.append(canvas.shape(grain, place))
+        place = point_within(rng, 0.12, place) if rng.random() < 0.5 else point_within(rng, 0.95)
+    grey = rng.uniform(0, 0.3)
+    return np.max(crystals, axis=0) * (grey * stain.pigment + (1 - grey) * stain.chromatin)

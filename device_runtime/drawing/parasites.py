@@ -62,3 +62,24 @@ def older_stage(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array
     if rng.random() < 0.7:  # Schüffner's dots.
         density += canvas.texture(rng, 0.07).clip(0) * stain.chromatin * rng.uniform(0.05, 0.25)
     return density
+
+
+def gametocyte(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """A P. vivax gametocyte that fills its cell: no clear shape, only mottling and fine pigment."""
+    body = canvas.shape(rng.uniform(0.75, 1.15) * wobble(rng, 0.08), point_within(rng, 0.15), 0.35)
+    density = stain.chromatin * rng.uniform(0, 0.5) + stain.cytoplasm * rng.uniform(0, 0.08)
+    density = density - stain.haemoglobin * rng.uniform(0, 0.8)
+    for colour, grain, amount in (
+        (stain.chromatin, rng.uniform(0.2, 0.45), rng.uniform(0.01, 0.08)),
+        (stain.chromatin, rng.uniform(0.07, 0.14), log_uniform(rng, 0.03, 0.15)),
+        (stain.pigment - 0.8 * stain.chromatin, rng.uniform(0.1, 0.4), rng.uniform(0.01, 0.07)),
+    ):
+        density = density + canvas.texture(rng, grain) * colour * amount
+    if rng.random() < 0.6:
+        streak = rng.uniform(0.12, 0.25) * wobble(rng, 0.15) * ellipse(rng, rng.uniform(1.5, 6))
+        density += (
+            canvas.shape(streak, point_within(rng, 0.7), 0.1)
+            * stain.chromatin
+            * rng.uniform(-0.25, 0.3)
+        )
+    return body * density

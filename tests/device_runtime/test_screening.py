@@ -64,6 +64,10 @@ SPOILED = {
             + np.random.default_rng(0).normal(0, 3, pixels.shape)
         ),
     ),
+    "tilted": (
+        "blurred",
+        lambda pixels: np.vstack([pixels[:300], cv2.GaussianBlur(pixels[300:], (0, 0), 6)]),
+    ),
     "moving": ("blurred", lambda pixels: cv2.blur(pixels, (19, 1))),
     "blank": ("blank", lambda pixels: np.full_like(pixels, 210)),
     "dark": ("too dark", lambda pixels: pixels // 6),

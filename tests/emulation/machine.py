@@ -29,6 +29,7 @@ _ENABLED = {
 _FILES = {
     "etc/fstab": "/dev/vda / ext4 noatime 0 0\n/dev/vdb /boot/firmware vfat defaults 0 0\n",
     "etc/machine-id": "0123456789abcdef0123456789abcdef\n",
+    "etc/sysusers.d/network.conf": "g netdev -\nu dnsmasq -\n",
     "etc/hostname": "raspberrypi\n",
     "etc/hosts": "127.0.0.1 localhost raspberrypi clinic\n",
     "etc/modules-load.d/simulated-wifi.conf": "mac80211_hwsim\n",
@@ -99,7 +100,16 @@ class Machine:
             "/usr/lib/systemd/system/multi-user.target",
             root / "etc/systemd/system/default.target",
         )
-        run("systemctl", "--quiet", "--root", root, "enable", *_ENABLED[release])
+        run(
+            "env",
+            "SYSTEMCTL_SKIP_SYSV=1",
+            "systemctl",
+            "--quiet",
+            "--root",
+            root,
+            "enable",
+            *_ENABLED[release],
+        )
 
     def _make_initramfs(self, root, version):
         folder = self.work / "initramfs"

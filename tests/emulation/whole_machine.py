@@ -48,9 +48,6 @@ def firstrun(machine):
     first = boot_and_use(machine)
     assert first["hostname"] == "clinic"
     passed("installs after a power cut halfway, keeps Imager's settings, and records a slide")
-    assert "type AP" in first["wifi"], first["wifi"]
-    assert first["addresses"] == "10.42.0.1/24"
-    passed("opens its hotspot on a simulated radio")
 
     newer = repack(machine.work / "newer.zip", threshold=0.75)
     flash(machine, "--bundle", newer)
@@ -66,6 +63,9 @@ def firstrun(machine):
     assert "truncated" in (machine.card / "smearkit/install.log").read_text()
     assert third["slides"] == first["slides"]
     passed("keeps the old bundle when the new one is damaged, and says so")
+    assert "type AP" in third["wifi"], third["wifi"]
+    assert third["addresses"] == "10.42.0.1/24"
+    passed("opens its hotspot on a simulated radio")
 
 
 def cloud_init(machine):

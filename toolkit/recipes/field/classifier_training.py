@@ -19,7 +19,7 @@ from toolkit.recipes.field.crop_pools import (
 from toolkit.recipes.field.examples import Examples
 from toolkit.recipes.field.layers import convolve, fit
 
-_STEPS = 14_000
+_STEPS = 15_000
 _BATCH = 64
 _MINE_AT = (0.1, 0.3, 0.6)
 

@@ -73,6 +73,11 @@ def _crop(cell: Array, difference: Array, doubt: float) -> Crop:
     return Crop(colours[0], masks[0], median_colours(colours, masks)[0], difference, doubt)
 
 
+def _looks_older(difference: Array) -> bool:
+    """Enlarged and discoloured. Where there is malaria, that is often a missed gametocyte."""
+    return bool(difference[3] > 0.1 and 0.3 < abs(difference[1]) < 1.3)
+
+
 def _field_crops(labelled: LabelledField, finder: CellFinder) -> list[tuple[str, Crop]]:
     view = lit_view(read_picture(labelled.path).pixels)
     cells = finder(view)
@@ -92,7 +97,7 @@ def _field_crops(labelled: LabelledField, finder: CellFinder) -> list[tuple[str,
     for index, cell in enumerate(cut_cells(view, outlines)):
         if index in infected:
             crops.append((FIELD_POSITIVE, _crop(cell, differences[index], 0.003)))
-        elif not beside_parasite[index]:
+        elif not (beside_parasite[index] or (has_labels and _looks_older(differences[index]))):
             doubt = 0 if not has_labels else 0.01 if index in healthy else 0.02
             crops.append((FIELD_NEGATIVE, _crop(cell, differences[index], doubt)))
     # Should the finder ever take a white cell for a red one, the classifier must not flag it.

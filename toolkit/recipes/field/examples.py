@@ -25,6 +25,7 @@ from toolkit.recipes.field.photographing import SIDE, Example, photograph
 _CANVAS = Canvas.square(SIDE)
 _MIDDLE = slice(SIDE // 5, -SIDE // 5)
 _BANK_SIZE = 1500
+_WHITE_CELL_DENSITY = 1.5
 Drawing = tuple[Array, Array]
 """Density to add to a cell, and how far that sets the cell apart from its field."""
 
@@ -38,17 +39,19 @@ class Examples:
         self._banks: dict[object, list[Drawing]] = defaultdict(list)
         self._host = FIELD_NEGATIVE if FIELD_NEGATIVE in pools else SINGLE_NEGATIVE
         mixture: list[tuple[float, str, Callable[[str], Example]]] = [
-            (18, SINGLE_POSITIVE, self._real),
-            (21, SINGLE_NEGATIVE, self._real),
-            (7, FIELD_POSITIVE, self._real),
-            (28, FIELD_NEGATIVE, self._real),
+            (22, SINGLE_POSITIVE, self._real),
+            (17, SINGLE_NEGATIVE, lambda kind: self._real(kind, hard=0.45)),
+            (8.5, FIELD_POSITIVE, self._real),
+            (25, FIELD_NEGATIVE, self._real),
             (1, WHITE, self._real),
-            (6, SINGLE_POSITIVE, self._transplanted),
+            (5, SINGLE_POSITIVE, self._transplanted),
             (2.5, FIELD_POSITIVE, self._transplanted),
             (4, self._host, lambda kind: self._painted(kind, _ring, parasitized=True)),
-            (5, self._host, lambda kind: self._painted(kind, _older_stage, parasitized=True)),
-            (1.5, self._host, lambda kind: self._painted(kind, _white_cell, parasitized=False)),
-            (6, self._host, lambda kind: self._painted(kind, _debris, parasitized=False)),
+            (3.5, self._host, lambda kind: self._painted(kind, _older_stage, parasitized=True)),
+            (5, self._host, lambda kind: self._painted(kind, _gametocyte, parasitized=True)),
+            (8, self._host, lambda kind: self._painted(kind, _precipitate, parasitized=False)),
+            (1, self._host, lambda kind: self._painted(kind, _white_cell, parasitized=False)),
+            (5, self._host, lambda kind: self._painted(kind, _debris, parasitized=False)),
             (1.5, SINGLE_NEGATIVE, lambda kind: self._painted(kind, _debris, parasitized=False)),
         ]
         self._mixture = [entry for entry in mixture if entry[1] in pools]
@@ -86,10 +89,8 @@ class Examples:
             # Single cells are cut tightly; the device's outlines also hold a little glass.
             rim = cv2.cvtColor(cv2.blur(~crop.mask, (5, 5)), cv2.COLOR_GRAY2RGB)
             example.excess -= rim * np.float32(rng.uniform(0.2, 1) / 255)
-        if parasitized and rng.random() < 0.08:
-            example.excess += self._drawing(_debris)[
-                0
-            ]  # Or dirt would come to mean a healthy cell.
+        if parasitized and rng.random() < 0.1:  # Or dirt would come to mean a healthy cell.
+            example.excess += self._drawing(_debris if rng.random() < 0.5 else _precipitate)[0]
         return example
 
     def _transplanted(self, kind: str) -> Example:
@@ -126,7 +127,7 @@ class Examples:
         bank, rng = self._banks[draw], self._rng
         if len(bank) < 50 or rng.random() < 0.2:
             density, difference = draw(rng)
-            softened = cv2.GaussianBlur(density.astype(np.float32), (0, 0), rng.uniform(0.5, 1.2))
+            softened = cv2.GaussianBlur(density.astype(np.float32), (0, 0), rng.uniform(0.4, 1.1))
             bank[:] = [*bank[-_BANK_SIZE:], (softened, difference)]
         return bank[rng.integers(len(bank))]
 
@@ -136,14 +137,24 @@ def _excess(crop: Crop) -> Array:
     return cv2.copyTo(cv2.LUT(crop.colour, table[:, None]), crop.mask)
 
 
+def _stain(rng: np.random.Generator) -> Stain:
+    """Mostly the magenta that real chromatin has, or colour would give the drawings away."""
+    stain = Stain.at_random(rng)
+    if rng.random() < 0.3:
+        return stain
+    chromatin, haemoglobin = rng.uniform(
+        [(0.08, 1, 0.12), (0.2, 1, 0.3)], [(0.5, 1, 0.5), (0.6, 1, 0.75)]
+    )
+    cytoplasm = (stain.cytoplasm + chromatin) / 2
+    return Stain(haemoglobin * stain.haemoglobin[1], chromatin, cytoplasm, stain.pigment)
+
+
 def _ring(rng: np.random.Generator) -> Drawing:
-    return parasites.ring(_CANVAS, Stain.at_random(rng), rng) * log_uniform(
-        rng, 0.35, 1.1
-    ), np.zeros(4)
+    return parasites.ring(_CANVAS, _stain(rng), rng) * log_uniform(rng, 0.35, 1.1), np.zeros(4)
 
 
 def _older_stage(rng: np.random.Generator) -> Drawing:
-    stain = Stain.at_random(rng)
+    stain = _stain(rng)
     density = parasites.older_stage(_CANVAS, stain, rng) * log_uniform(rng, 0.25, 1.3)
     if rng.random() < 0.5:  # It has eaten the haemoglobin.
         eaten = _CANVAS.shape(rng.uniform(0.6, 1.1) * wobble(rng, 0.08), soft=0.5)
@@ -151,12 +162,20 @@ def _older_stage(rng: np.random.Generator) -> Drawing:
     return _whole_cell(density, stain, rng.uniform(0, 0.45))
 
 
+def _gametocyte(rng: np.random.Generator) -> Drawing:
+    stain = _stain(rng)
+    return _whole_cell(parasites.gametocyte(_CANVAS, stain, rng), stain, rng.uniform(0.05, 0.4))
+
+
 def _white_cell(rng: np.random.Generator) -> Drawing:
-    stain, size = Stain.at_random(rng), rng.uniform(0.9, 1.6)
-    wider = Canvas(_CANVAS.x * size, _CANVAS.y * size, _CANVAS.pixel * size)
-    return _whole_cell(
-        distractors.white_cell(wider, stain, rng) - stain.haemoglobin, stain, np.log(size)
-    )
+    """Only one that is clearly denser than its field. A paler one could as well be a gametocyte."""
+    while True:
+        stain, size = _stain(rng), rng.uniform(0.9, 1.6)
+        wider = Canvas(_CANVAS.x * size, _CANVAS.y * size, _CANVAS.pixel * size)
+        density = distractors.white_cell(wider, stain, rng) - stain.haemoglobin
+        drawing = _whole_cell(density, stain, np.log(size))
+        if drawing[1][1] > _WHITE_CELL_DENSITY:
+            return drawing
 
 
 def _whole_cell(density: Array, stain: Stain, log_size: float) -> Drawing:
@@ -165,10 +184,15 @@ def _whole_cell(density: Array, stain: Stain, log_size: float) -> Drawing:
 
 
 def _debris(rng: np.random.Generator) -> Drawing:
-    stain = Stain.at_random(rng)
+    stain = _stain(rng)
     if rng.random() < 0.6:
         return distractors.dirt(_CANVAS, stain, rng) * log_uniform(rng, 0.4, 1.4), np.zeros(4)
     centre = point_at(rng, rng.uniform(0.9, 1.25))
     return distractors.platelet(_CANVAS, stain, rng, centre) * log_uniform(
         rng, 0.25, 1.3
     ), np.zeros(4)
+
+
+def _precipitate(rng: np.random.Generator) -> Drawing:
+    crystals = distractors.precipitate(_CANVAS, _stain(rng), rng)
+    return crystals * log_uniform(rng, 0.35, 1.3), np.zeros(4)

@@ -54,7 +54,7 @@ def photograph(example: Example, rng: np.random.Generator) -> tuple[Array, Array
     excess = cv2.transform(excess, -mixing * log_uniform(rng, 0.65, 1.5) ** strength)
     optics = rng.random() / strength
     if optics < 0.25:
-        excess = cv2.GaussianBlur(excess, (5, 5), rng.uniform(0.5, 1.2))
+        excess = cv2.GaussianBlur(excess, (7, 7), rng.uniform(0.5, 1.6))
     elif optics < 0.5:
         sharpening = rng.uniform(0.3, 1.2)
         excess = cv2.addWeighted(excess, 1 + sharpening, cv2.blur(excess, (5, 5)), -sharpening, 0)
