@@ -15,6 +15,10 @@ MIN_DENSITY = 0.2
 """The palest stain that differences are measured against, so that noise is not magnified."""
 
 
+WHITE_CELL_DENSITY = 1.1
+"""What is denser than its field by more than this is seldom a healthy red cell."""
+
+
 def against_field(view: LitView, cells: Outlines, peers: Outlines | None = None) -> Array:
     """(n, 4): RGB density above the typical cell's, as a share of its green, and log relative size.
 

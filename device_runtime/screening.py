@@ -8,7 +8,7 @@ import numpy as np
 
 from device_runtime.arrays import Array
 from device_runtime.bundle import Bundle
-from device_runtime.comparing import against_field
+from device_runtime.comparing import WHITE_CELL_DENSITY, against_field
 from device_runtime.cropping import cut_cells
 from device_runtime.finder import FoundCells
 from device_runtime.illumination import LitView, lit_view
@@ -19,6 +19,7 @@ from device_runtime.scoring import Stopwatch
 
 WORKING_PIXELS = 4_200_000
 _ENOUGH_DIAMETER = 44
+_PLATELET_SIZE = 0.55
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,9 @@ def screen_field(
         cells, differences = cut_cells(view, outlines), against_field(view, outlines)
     scores = bundle.scorer(cells, differences, stopwatch, threads)
     flagged = scores >= bundle.threshold
-    # A partly hidden cell is not counted as healthy, but a parasite seen in it is never dropped.
-    counted = flagged | found.unobscured[found.in_view]
+    # A partly hidden or very dense cell is not counted as healthy, but a flag on it stands.
+    ordinary = found.unobscured[found.in_view] & (differences[:, 1] < WHITE_CELL_DENSITY)
+    counted = (flagged | ordinary) & (outlines.diameters > _PLATELET_SIZE * found.diameter)
     return ScreenedField(
         view, picture.reduction, outlines[counted], scores[counted], flagged[counted]
     )

@@ -25,7 +25,7 @@ from toolkit.recipes.field.photographing import SIDE, Example, photograph
 _CANVAS = Canvas.square(SIDE)
 _MIDDLE = slice(SIDE // 5, -SIDE // 5)
 _BANK_SIZE = 1500
-_WHITE_CELL_DENSITY = 1.5
+_SURELY_WHITE_DENSITY = 1.5
 Drawing = tuple[Array, Array]
 """Density to add to a cell, and how far that sets the cell apart from its field."""
 
@@ -174,7 +174,7 @@ def _white_cell(rng: np.random.Generator) -> Drawing:
         wider = Canvas(_CANVAS.x * size, _CANVAS.y * size, _CANVAS.pixel * size)
         density = distractors.white_cell(wider, stain, rng) - stain.haemoglobin
         drawing = _whole_cell(density, stain, np.log(size))
-        if drawing[1][1] > _WHITE_CELL_DENSITY:
+        if drawing[1][1] > _SURELY_WHITE_DENSITY:
             return drawing
 
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from device_runtime.arrays import Array
-from device_runtime.comparing import against_field
+from device_runtime.comparing import WHITE_CELL_DENSITY, against_field
 from device_runtime.drawing.canvas import Stain, log_uniform
 from device_runtime.drawing.fields import Look, draw_field
 from device_runtime.finder import DIAMETER, CellFinder
@@ -24,7 +24,6 @@ from toolkit.datasets.fields import (
 
 SCENE_DIAMETER = 26
 _SIDE = 208
-_WHITE_CELL_DENSITY = 1.1
 
 
 @dataclass(frozen=True)
@@ -144,7 +143,7 @@ def real_scene(field: LabelledField, finder: CellFinder) -> Scene | None:
     guesses = found.outlines.scaled(zoom)
     plausible = ~within_any(guesses.centres, boxes(*NOT_RED_CELLS))
     guesses, confidence = guesses[plausible], found.confidence[plausible]
-    dense = against_field(view, found.outlines)[plausible, 1] > _WHITE_CELL_DENSITY
+    dense = against_field(view, found.outlines)[plausible, 1] > WHITE_CELL_DENSITY
     trust = np.ones(size[::-1], np.float32)
     labels = boxes(*RED_CELLS)
     if len(field.boxes("uninfected")):
