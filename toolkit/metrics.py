@@ -62,6 +62,12 @@ class ScoredField:
     truth: LabelledField
     summary: FieldSummary
 
+    def parasite_scores(self) -> Array:
+        """Of the parasitized cells that were found."""
+        return self.summary.scores[
+            list(match_boxes(self.summary.boxes, self.truth.boxes("parasitized")))
+        ]
+
     def counts(self, threshold: float) -> Counter[str]:
         """A rejected field counts as one in which nothing was found."""
         boxes, truth = self.summary.boxes, self.truth

@@ -26,6 +26,7 @@ _ENABLED = {
         "cloud-final",
     ],
 }
+_NOT_NEEDED = ("serial-getty@ttyAMA0", "getty@tty1", "systemd-hwdb-update")
 _FILES = {
     "etc/fstab": "/dev/vda / ext4 noatime 0 0\n/dev/vdb /boot/firmware vfat defaults 0 0\n",
     "etc/machine-id": "0123456789abcdef0123456789abcdef\n",
@@ -44,7 +45,7 @@ _FILES = {
         "cloud_final_modules: [scripts_user]\n"
     ),
     "etc/systemd/system/probe.service": (
-        "[Unit]\nAfter=smearkit.service cloud-final.service\n[Service]\n"
+        "[Unit]\nAfter=smearkit.service\n[Service]\n"
         "ExecStart=/bin/sh -c 'until systemctl -q is-active smearkit-install; do sleep 5; done; "
         "python3 /opt/probe.py || systemctl poweroff'\n"
     ),
@@ -91,6 +92,10 @@ class Machine:
             shutil.copy(root / f"usr/share/base-passwd/{name}.master", root / "etc" / name)
         shutil.copy(Path(__file__).with_name("probe.py"), root / "opt")
         shutil.copy(field, root / "opt/field.jpg")
+        for certificate in sorted(root.glob("usr/share/ca-certificates/*/*.crt"))[:1]:
+            # cloud-init imports requests, which fails with no certificate at all.
+            shutil.copy(certificate, root / "etc/ssl/certs/ca-certificates.crt")
+        run("ln", "-sf", "nc.openbsd", root / "usr/bin/nc")
         run("rm", "-rf", root / "var/run")
         run("ln", "-sfT", "/run", root / "var/run")
         run("ln", "-sf", "../probe.service", root / "etc/systemd/system/multi-user.target.wants")
@@ -160,7 +165,8 @@ class Machine:
             o for o in (self.card / "cmdline.txt").read_text().split() if o.startswith("systemd.")
         ]
         options += ["console=ttyAMA0", "quiet", "systemd.journald.forward_to_console=1"]
-        options += ["systemd.mask=serial-getty@ttyAMA0.service", "systemd.firstboot=no"]
+        options += [f"systemd.mask={name}.service" for name in _NOT_NEEDED]
+        options += ["systemd.firstboot=no"]
         options += [
             "systemd.default_timeout_start_sec=600",
             "systemd.default_device_timeout_sec=600",

@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import expit
 from tqdm import trange
 
-from device_runtime.arrays import Array
 from device_runtime.bundle import Bundle
 from device_runtime.errors import SmearkitError
 from device_runtime.finder import CellFinder
@@ -32,7 +31,7 @@ from toolkit.recipes.field.threshold import choose_threshold
 from toolkit.run_report import run_report
 from toolkit.runs import Run, fingerprint
 
-_HEAD_BATCHES, _BATCH = 250, 128
+_HEAD_BATCHES, _BATCH = 120, 128
 _CHECK_CELLS = 2000
 _log = logging.getLogger(__name__)
 
@@ -122,17 +121,16 @@ def train_field(
 def _fit_head(
     name: str, examples: Examples, extractor: Network, classifier: Any, seed: int, effort: float
 ) -> Any:
-    """Fit on int8 features, without the examples whose label the network finds likelier wrong."""
+    """Fit on int8 features, to the network's own judgement, which has seen past wrong labels."""
+    batches = trange(max(4, int(_HEAD_BATCHES * min(1, effort))), desc="head", mininterval=5)
+    features = np.concatenate([extractor(examples.batch(_BATCH)[0]) for _ in batches])
     weights, bias = classifier.layers[-1].get_weights()
-    features: list[Array] = []
-    labels: list[Array] = []
-    for _ in trange(max(4, int(_HEAD_BATCHES * min(1, effort))), desc="head", mininterval=5):
-        inputs, batch_labels, doubt = examples.batch(_BATCH)
-        batch_features = extractor(inputs)
-        agreement = expit((batch_features @ weights + bias)[:, 0] * (2 * batch_labels - 1))
-        credible = agreement * (1 - doubt) >= doubt
-        features.append(batch_features[credible])
-        labels.append(batch_labels[credible])
-    return new_head(name, seed).fit(
-        np.concatenate(features).astype(np.float64), np.concatenate(labels) > 0
+    belief = expit(features @ weights[:, 0] + bias).astype(np.float64)
+    features, estimator = features.astype(np.float64), new_head(name, seed)
+    if name != "logistic":
+        return estimator.fit(features, belief > 0.5)
+    # Each example stands once in either class, weighted by the belief in that class.
+    both_classes = np.repeat([False, True], len(features))
+    return estimator.fit(
+        np.vstack([features, features]), both_classes, np.append(1 - belief, belief)
     )

@@ -8,21 +8,25 @@ from device_runtime.arrays import Array
 from toolkit.metrics import ScoredField
 
 MIN_RING_SENSITIVITY = 0.83
+MIN_FIELD_SENSITIVITY = 0.9
 MAX_SINGLE_CELL_RATE = 0.005
 MAX_CLEAN_FIELD_RATE = 0.0007
 LOWEST = 0.5
 
 
 def choose_threshold(labels: Array, scores: Array, fields: Sequence[ScoredField]) -> float:
-    """The highest threshold that keeps the rings, unless the false-flag budgets need a higher one.
+    """The highest threshold that keeps the parasites, unless a false-flag budget needs more.
 
     The single cells' `labels` and `scores` stand for small P. falciparum rings. Only laboratories
     with no malaria set the budget for fields: elsewhere, many unlabelled flags are parasites.
     """
     infected = {field.truth.laboratory for field in fields if len(field.truth.boxes("parasitized"))}
     clean = [field.summary.scores for field in fields if field.truth.laboratory not in infected]
+    keeping = [_above(scores[labels], MIN_RING_SENSITIVITY)]
+    if len(in_fields := np.concatenate([[], *(field.parasite_scores() for field in fields)])):
+        keeping.append(_above(in_fields, MIN_FIELD_SENSITIVITY))
     threshold = max(
-        _above(scores[labels], MIN_RING_SENSITIVITY),
+        min(keeping),
         _above(scores[~labels], MAX_SINGLE_CELL_RATE),
         _above(np.concatenate([[], *clean]), MAX_CLEAN_FIELD_RATE),
     )
