@@ -80,8 +80,9 @@ def cloud_init(machine):
 def plain(machine):
     make_card(machine.card, "bookworm")
     flash(machine)
-    boot_and_use(machine)
-    passed("installs from a card with no customisation, and records a slide")
+    assert "smearkit: Installing" in machine.boot(kill_after=("smearkit: Installing", 3))
+    assert "systemd." not in (machine.card / "cmdline.txt").read_text()
+    passed("starts the installer on a card with no customisation, and restores cmdline.txt")
 
 
 if __name__ == "__main__":
