@@ -45,7 +45,8 @@ def describe(result: SlideResult) -> Statement:
             f"{urgency} parasitaemia: {result.warning_percent:g}% or more. Tell a clinician now."
         )
     limit = "A thick film or a rapid test is needed to exclude malaria."
-    if result.detection_limit_per_ul and not (result.tally.parasites or result.tally.gametocytes):
+    seen = result.outcome in (Outcome.PARASITES_CONFIRMED, Outcome.PARASITES_SUSPECTED)
+    if result.detection_limit_per_ul and not seen:
         limit = (
             f"Seeing no parasite in {result.tally.cells:,} cells excludes only densities above "
             f"about {_rounded(result.detection_limit_per_ul)} per µL. {limit}"
