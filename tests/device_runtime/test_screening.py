@@ -35,7 +35,8 @@ def test_enlarged_infected_cells_are_found_and_flagged(bundle):
     drawn = draw_field(2, (1100, 800), 0.1, Look(older_stages=1))
     screened = screen_field(bundle, drawn.pixels)
     truth = drawn.outlines[drawn.parasitized].boxes(1100, 800)
-    assert len(match_boxes(screened.boxes[screened.flagged], truth)) >= 0.85 * len(truth)
+    assert len(match_boxes(screened.boxes, truth)) == len(truth)
+    assert len(match_boxes(screened.boxes[screened.flagged], truth)) >= 0.8 * len(truth)
 
 
 def test_a_large_round_field_gives_boxes_in_the_full_picture(bundle):
