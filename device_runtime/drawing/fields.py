@@ -91,7 +91,7 @@ def draw_field(
 
     light: Array = np.exp(-density) * np.array(look.lamp, np.float32)
     light = cv2.GaussianBlur(light, (0, 0), max(0.3, look.blur * look.diameter))
-    light += rng.standard_normal(light.shape, np.float32) * look.noise
+    light = light + rng.standard_normal(light.shape, np.float32) * look.noise
     outlines = Outlines(centres, radii[:, :: len(ANGLES) // RAYS] * radius)
     return DrawnField(light.clip(0, 255).astype(np.uint8), outlines, parasitized)
 
