@@ -22,7 +22,6 @@ def load_contender(path: Path) -> tuple[Callable[[Any], Any], Any]:
 
         tf.config.threading.set_intra_op_parallelism_threads(1)
         tf.config.threading.set_inter_op_parallelism_threads(1)
-        # A loaded model's own predict() may compile with XLA, whose convolutions are very slow.
         graph = tf.function(keras.saving.load_model(path), jit_compile=False)
         return lambda pixels: graph(pixels).numpy(), rng.random((1, 224, 224, 3), np.float32)
     if path.suffix == ".onnx":

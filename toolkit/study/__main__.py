@@ -48,13 +48,13 @@ def _count_on_arm(work: Path, field: Path) -> dict[str, Any]:
 
 
 def _run_suite(work: Path, fields: Path, name: str) -> dict[str, Any]:
-    machine, report = describe_machine(), work / "pytest-benchmark.json"
+    machine, report = describe_machine(), work / f"{name}-raw.json"
     suite = Path(benchmarks.__file__).with_name("suite") / f"test_{name}.py"
     environment = {
         "SMEARKIT_STUDY_MODELS": str(work / "models"),
         "SMEARKIT_STUDY_FIELDS": str(fields),
     }
-    environment |= {"OPENBLAS_NUM_THREADS": "1", "TF_ENABLE_ONEDNN_OPTS": "1"}
+    environment |= {"OPENBLAS_NUM_THREADS": "1"}
     command = [sys.executable, "-m", "pytest", "-q", str(suite), f"--benchmark-json={report}"]
     subprocess.run(command, env=os.environ | environment, check=True)
     results = {
@@ -98,4 +98,5 @@ def study(cell_sources: tuple[str, ...], fields: Path, work: Path, docs: Path) -
     write_up(measured, docs)
 
 
-study()
+if __name__ == "__main__":
+    study()
