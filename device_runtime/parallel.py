@@ -1,11 +1,16 @@
 """Share work between cores, in order and with bounded memory."""
 
+import ctypes
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+import cv2
+
+_M_ARENA_MAX = -8
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
@@ -14,6 +19,14 @@ def available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def prepare_for_threads() -> None:
+    """Call before threads of ours screen fields. It changes settings of the whole process."""
+    cv2.setNumThreads(0)  # OpenCV's own threads would only contend with ours.
+    # glibc gives each thread a heap of its own, where freed pictures pile up.
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        libc.mallopt(_M_ARENA_MAX, 1)
 
 
 def map_ahead(

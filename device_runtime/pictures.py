@@ -25,7 +25,7 @@ _TOO_LARGE = f"the picture is over the limit of {MAX_PIXELS // 10**6} megapixels
 # Pillow would otherwise warn about pictures that are within our own limit.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 # Decoding is the peak of memory use, so it does not grow with the number of threads.
-_decoding = threading.Semaphore(2)
+_decoding = threading.Lock()
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from device_runtime.arrays import Array
 from device_runtime.bundle import Bundle
 from device_runtime.errors import FieldRejectedError, PictureError, SmearkitError
 from device_runtime.overlays import close_up, field_overlay
-from device_runtime.parallel import available_cores, map_ahead
+from device_runtime.parallel import available_cores, map_ahead, prepare_for_threads
 from device_runtime.repeats import SeenFields
 from device_runtime.screening import screen_field
 from device_runtime.slide import Tally
@@ -92,7 +91,7 @@ def screen_slide(
     bundle: Bundle, paths: Sequence[Path], threads: int | None = None, *, pictures: bool = False
 ) -> ScreenedSlide:
     """Screen each file; with `pictures`, keep what a report shows. Raises if none is readable."""
-    cv2.setNumThreads(0)  # The cores are shared out here, and OpenCV's threads would contend.
+    prepare_for_threads()
     each = max(1, (threads or available_cores()) // len(paths))
     summaries = map_ahead(
         lambda job: summarise_field(bundle, job[1], job[0], pictures=pictures, threads=each),

@@ -9,13 +9,13 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 from flask import Flask
 from waitress.server import create_server
 
 from device_runtime.bundle import load_bundle
 from device_runtime.cameras.choice import choose_camera
 from device_runtime.errors import SmearkitError
+from device_runtime.parallel import prepare_for_threads
 from device_runtime.station.access import PinGate, is_loopback, read_pin
 from device_runtime.station.app import create_app, create_failure_app
 from device_runtime.station.database import Database
@@ -46,7 +46,7 @@ def run_station(
 ) -> None:
     """`unattended` shows a failed start in the browser for a minute, before it is raised."""
     os.umask(0o077)
-    cv2.setNumThreads(0)
+    prepare_for_threads()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with ExitStack() as stack:
         try:

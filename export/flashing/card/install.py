@@ -116,7 +116,7 @@ method=disabled
 _LAUNCHER = """\
 #!/bin/sh
 export PYTHONPATH=/opt/smearkit/current/site SMEARKIT_DATA_DIR=/var/lib/smearkit
-export SMEARKIT_BUNDLE="${SMEARKIT_BUNDLE:-/opt/smearkit/current/bundle.zip}" MALLOC_ARENA_MAX=2
+export SMEARKIT_BUNDLE="${SMEARKIT_BUNDLE:-/opt/smearkit/current/bundle.zip}"
 exec /usr/bin/python3 -P -s -m toolkit "$@"
 """
 _VALID = {"name": "[a-z0-9-]{1,32}", "pin": "[0-9]{6,16}", "passphrase": "[!-\\[\\]-~]{8,63}"}
