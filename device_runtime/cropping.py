@@ -9,6 +9,7 @@ from device_runtime.outlines import Outlines
 
 _RIM_MARGIN = 1.02  # Rings often sit on the very rim of a cell.
 _SUBPIXEL_BITS = 4
+_DARKEST = (9, 9, 9, 0)
 
 
 def cut_cells(view: LitView, outlines: Outlines) -> list[Array]:
@@ -18,9 +19,10 @@ def cut_cells(view: LitView, outlines: Outlines) -> list[Array]:
     boxes = widened.boxes(width, height)
     corners = widened.corners() - boxes[:, None, :2] - 0.5
     polygons = np.rint(corners * 2**_SUBPIXEL_BITS).astype(np.int32)
-    visible = cv2.copyTo(cv2.max(view.pixels, (9, 9, 9, 0)), view.mask((width, height)))  # type: ignore[call-overload]
+    lit = view.mask((width, height))
     cells = []
     for (x, y, w, h), polygon in zip(boxes.tolist(), polygons, strict=True):
         mask = cv2.fillPoly(np.zeros((h, w), np.uint8), [polygon], 255, shift=_SUBPIXEL_BITS)
-        cells.append(cv2.copyTo(visible[y : y + h, x : x + w], mask))
+        patch = cv2.max(view.pixels[y : y + h, x : x + w], _DARKEST)  # type: ignore[call-overload]
+        cells.append(cv2.copyTo(patch, mask & lit[y : y + h, x : x + w]))
     return cells

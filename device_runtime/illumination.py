@@ -22,8 +22,8 @@ def resize(pixels: Array, size: tuple[int, int]) -> Array:
 
 def sample_at(pixels: Array, points: Array) -> Array:
     """Interpolated values at `points` (m, k, 2), where the first pixel spans 0 to 1."""
-    x, y = np.moveaxis(points - 0.5, 2, 0).astype(np.float32, order="C")
-    return cv2.remap(pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    places = np.subtract(points, 0.5, dtype=np.float32, order="C")
+    return cv2.remap(pixels, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
 
 
 @dataclass(frozen=True)

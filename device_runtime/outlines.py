@@ -60,10 +60,10 @@ class Outlines:
     def share_inside(self, mask: Array) -> Array:
         """The share of each cell's area on non-zero pixels of `mask`."""
         rings = np.sqrt((np.arange(6) + 0.5) / 6)  # Each stands for an equal area.
-        offsets = (self.rays[..., None] * directions(RAYS))[:, :, None] * rings[:, None]
-        points = np.floor(self.centres[:, None, None] + offsets).astype(int) + 1
+        spokes = self.rays * (directions(RAYS) @ (1, 1j))
+        points = self.centres @ (1, 1j) + (1 + 1j) + rings[:, None, None] * spokes.T
         padded = np.pad(mask > 0, 1)
-        x = points[..., 0].clip(0, padded.shape[1] - 1)
-        y = points[..., 1].clip(0, padded.shape[0] - 1)
-        weights = self.rays**2
-        return (padded[y, x].mean(axis=2) * weights).sum(axis=1) / weights.sum(axis=1)
+        x = points.real.astype(int).clip(0, padded.shape[1] - 1)
+        y = points.imag.astype(int).clip(0, padded.shape[0] - 1)
+        weights = self.rays.T**2
+        return (padded[y, x].mean(axis=0) * weights).sum(axis=0) / weights.sum(axis=0)

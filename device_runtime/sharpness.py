@@ -17,9 +17,8 @@ from device_runtime.preprocessing import OPTICAL_DENSITY
 _CELLS = 64
 _DIAMETER = 56
 _ACROSS = np.linspace(-0.25, 0.25, 29)
-_ALONG = np.array(
-    [-0.04, 0, 0.04]
-)  # Averaging along a rim removes noise, and none of its sharpness.
+# Averaging along a rim removes noise, and none of its sharpness.
+_ALONG = np.array([-0.04, 0, 0.04])
 
 
 @dataclass(frozen=True)
@@ -36,17 +35,17 @@ def rim_widths(view: LitView, cells: Outlines, diameter: float) -> RimWidths:
     zoom = min(1, _DIAMETER / diameter)
     green = resize(cv2.extractChannel(view.pixels, 1), (round(width * zoom), round(height * zoom)))
     density = cv2.LUT(green, OPTICAL_DENSITY)
-    # Points are complex numbers here: (cells, rays, along, across).
-    radii = cells.rays[..., None, None] + diameter * (_ACROSS + 1j * _ALONG[:, None])
-    places = (cells.centres @ (1, 1j))[:, None, None, None] + radii * (directions(RAYS) @ (1, 1j))[
-        :, None, None
-    ]
-    points = (places * zoom).view(float).reshape(len(cells), -1, 2)
-    profiles = sample_at(density, points).reshape(radii.shape).mean(axis=2)
+    # Points are complex numbers here: (along, across, cells, rays).
+    outwards = directions(RAYS) @ (1, 1j)
+    rims = (cells.centres @ (1, 1j))[:, None] + cells.rays * outwards
+    offsets = diameter * (_ACROSS + 1j * _ALONG[:, None])[..., None, None] * outwards
+    places = (zoom * rims).astype(np.complex64) + (zoom * offsets).astype(np.complex64)
+    points = places.view(np.float32).reshape(-1, rims.size, 2)
+    profiles = sample_at(density, points).reshape(places.shape).mean(axis=0)
 
     middle = len(_ACROSS) // 2
-    heights = profiles[..., :middle].max(axis=2) - profiles[..., middle:].min(axis=2)
-    slopes = (profiles[..., :-2] - profiles[..., 2:]).max(axis=2) / (_ACROSS[2] - _ACROSS[0])
+    heights = profiles[:middle].max(axis=0) - profiles[middle:].min(axis=0)
+    slopes = (profiles[:-2] - profiles[2:]).max(axis=0) / (_ACROSS[2] - _ACROSS[0])
     widths = heights / np.maximum(slopes, 1e-6)
     # A rim that touches a neighbour has no step down to glass, and says nothing about focus.
     free = (heights >= 0.8 * np.median(heights)) & (heights > 0)
