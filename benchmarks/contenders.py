@@ -34,10 +34,7 @@ def load_contender(path: Path) -> tuple[Callable[[Any], Any], Any]:
             (1, 224, 224, 3), np.float32
         )
     if path.suffix == ".zip":
-        from device_runtime.bundle import load_bundle
-
-        scorer = load_bundle(path).scorer
-        return scorer.score_inputs, np.load(path.with_suffix(".npy"))
+        return _bundle_contender(path)
     features = np.load(path.with_name("features.npy"))[:1]
     if path.suffix == ".joblib":
         import joblib
@@ -47,3 +44,25 @@ def load_contender(path: Path) -> tuple[Callable[[Any], Any], Any]:
     from device_runtime.head import load_head
 
     return load_head(path.suffix.removeprefix("."), path.read_bytes()), features
+
+
+def _bundle_contender(path: Path) -> tuple[Callable[[Any], Any], Any]:
+    """Extractor and head on stored inputs. After a first look, only those that it would pass on."""
+    from device_runtime.bundle import load_bundle
+
+    scorer = load_bundle(path).scorer
+    with np.load(path.with_suffix(".npz")) as stored:
+        if not scorer.first_look:
+            return scorer.score_inputs, stored["close"]
+        first, close = stored["first"], stored["close"]
+    quick = scorer.first_look.scorer
+
+    def both_looks(inputs: Any) -> Any:
+        for cell in close:
+            scorer.score_inputs(cell[None])
+        batches = range(0, len(inputs), quick.batch_size)
+        return np.concatenate(
+            [quick.score_inputs(inputs[i : i + quick.batch_size]) for i in batches]
+        )
+
+    return both_looks, first

@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from benchmarks.environment import describe_machine
@@ -18,7 +17,7 @@ from benchmarks.processes import IMPORTS_ONLY, run_fresh, run_smearkit
 from device_runtime import machine
 from device_runtime.bundle import DEFAULT_BUNDLE, Bundle, load_bundle
 from device_runtime.errors import FieldRejectedError, PictureError, SmearkitError
-from device_runtime.parallel import available_cores
+from device_runtime.parallel import available_cores, prepare_for_threads
 from device_runtime.screening import screen_field
 from device_runtime.slide_files import screen_slide
 
@@ -52,7 +51,7 @@ def measure(
     sustained: float = 0,
 ) -> dict[str, Any]:
     """Each part runs for about `seconds`, but at least once, however slow the bundle."""
-    cv2.setNumThreads(0)
+    prepare_for_threads()
     bundle = load_bundle(bundle_path)
     described = describe_machine()
     _log.info("Timing the stages")

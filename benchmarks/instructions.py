@@ -7,12 +7,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 
+from benchmarks.contenders import load_contender
 from benchmarks.emulation import run_python
 from device_runtime.bundle import load_bundle
 from device_runtime.network import Network
+from device_runtime.parallel import prepare_for_threads
 from device_runtime.screening import screen_field
 
 VGG_SIDE = 64
@@ -46,14 +47,13 @@ def _counted(name: str, work: Callable[[], object], scale: float = 1) -> None:
 
 
 def _main(field: Path, models: Path) -> None:
-    cv2.setNumThreads(0)
+    prepare_for_threads()
     bundle = load_bundle()
     print("cells", len(screen_field(bundle, field).scores), flush=True)
     _counted("field", lambda: screen_field(bundle, field))
-    scorer = bundle.scorer
-    cells = np.zeros((scorer.batch_size, *scorer.extractor.input_shape), np.float32)
-    scorer.extractor(cells)
-    _counted("cell", lambda: scorer.head(scorer.extractor(cells)), 1 / len(cells))
+    score, cells = load_contender(models / "field.zip")
+    score(cells)
+    _counted("cell", partial(score, cells), 1 / len(cells))
     for name, file, side in (
         ("vgg16", "vgg16-int8", VGG_SIDE),
         ("mobilenet", "mobilenet-int8", 224),

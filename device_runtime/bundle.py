@@ -5,7 +5,7 @@ import io
 import json
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +17,15 @@ from device_runtime.head import load_head
 from device_runtime.network import RUNTIME, Network
 from device_runtime.preprocessing import METHODS, Preprocessing
 from device_runtime.rates import ErrorRates
-from device_runtime.scoring import Scorer
+from device_runtime.scoring import FirstLook, Scorer
 
 FORMAT_VERSION = 1
 DEFAULT_BUNDLE = Path(__file__).parent / "field-bundle.zip"
 MAX_UNPACKED_BYTES = 256_000_000
 MANIFEST, SEAL = "manifest.json", "manifest.sha256"
 FINDER, EXTRACTOR, SELF_TEST = "finder.tflite", "extractor.tflite", "self_test.npz"
+FIRST_LOOK = "first_look/"
+"""The folder of a first look's own extractor, head and self-test."""
 # Without XNNPACK, tflite-runtime rounds int8 differently, and its features move by a few steps.
 SELF_TEST_TOLERANCE = 0.02 if RUNTIME == "ai_edge_litert" else 0.25
 
@@ -59,20 +61,19 @@ def load_bundle(path: Path | None = None) -> Bundle:
 def open_bundle(file: io.BufferedIOBase) -> Bundle:
     try:
         manifest, identity, members = _read_verified(file)
-        settings = manifest["preprocessing"]
-        if settings["method"] not in METHODS:
-            raise BundleError(f"its preprocessing, {settings['method']!r}, is unknown")
-        extractor = Network(members[EXTRACTOR])
-        preprocessing = Preprocessing(settings["method"], extractor.input_shape[0])
-        head = load_head(manifest["head"]["kind"], members[manifest["head"]["file"]])
-        scorer = Scorer(preprocessing, extractor, head)
+        scorer = _tested_scorer(manifest, members)
         rates = ErrorRates.from_json(manifest["rates"])
         threshold = float(manifest["threshold"])
         if not 0 < threshold < 1:
             raise BundleError(f"its threshold, {threshold}, is not between 0 and 1")
-        finder = CellFinder(members[FINDER])
-        bundle = Bundle(identity, manifest, finder, scorer, threshold, rates)
-        _self_test(scorer, members[SELF_TEST])
+        if first := manifest.get("first_look"):
+            look = FirstLook(
+                _tested_scorer(first, members, FIRST_LOOK), float(first["clears_below"])
+            )
+            if not 0 < look.clears_below < threshold:
+                raise BundleError("its first look clears cells that reach its threshold")
+            scorer = replace(scorer, first_look=look)
+        bundle = Bundle(identity, manifest, CellFinder(members[FINDER]), scorer, threshold, rates)
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError) as error:
         raise BundleError("the bundle is truncated or damaged; copy it again") from error
     except (
@@ -116,8 +117,15 @@ def _check_size(archive: zipfile.ZipFile) -> None:
         raise BundleError(f"the bundle unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB")
 
 
-def _self_test(scorer: Scorer, content: bytes) -> None:
-    with np.load(io.BytesIO(content), allow_pickle=False) as stored:
+def _tested_scorer(entry: dict[str, Any], members: dict[str, bytes], folder: str = "") -> Scorer:
+    method = entry["preprocessing"]["method"]
+    if method not in METHODS:
+        raise BundleError(f"its preprocessing, {method!r}, is unknown")
+    extractor = Network(members[folder + EXTRACTOR])
+    head = load_head(entry["head"]["kind"], members[folder + entry["head"]["file"]])
+    scorer = Scorer(Preprocessing(method, extractor.input_shape[0]), extractor, head)
+    with np.load(io.BytesIO(members[folder + SELF_TEST]), allow_pickle=False) as stored:
         error = np.abs(scorer(list(stored["cells"])) - stored["scores"]).max()
     if not error <= SELF_TEST_TOLERANCE:
         raise BundleError(f"the bundle failed its self-test: a known score is off by {error:.3f}")
+    return scorer

@@ -23,10 +23,12 @@ class Scorer:
     preprocessing: Preprocessing
     extractor: Network
     head: Head
+    first_look: "FirstLook | None" = None
 
     @property
     def batch_size(self) -> int:
-        return max(1, _BATCH_PIXELS // self.preprocessing.side**2)
+        """What follows a first look is a few cells, and a network is slow to change its batch."""
+        return 1 if self.first_look else max(1, _BATCH_PIXELS // self.preprocessing.side**2)
 
     def __call__(
         self,
@@ -35,22 +37,36 @@ class Scorer:
         stopwatch: Stopwatch = nullcontext,
         threads: int = 1,
     ) -> Array:
-        """Scores (n,) between 0 and 1, for RGB uint8 cells of any size."""
+        """Scores (n,) between 0 and 1, for RGB uint8 cells of any size.
+
+        `differences` come from `comparing.against_field`. A cell with no field differs by nothing.
+        """
+        apart = np.zeros((len(cells), 4)) if differences is None else differences
+        scores, pending = np.empty(len(cells)), np.arange(len(cells))
+        if self.first_look:
+            scores = self.first_look.scorer(cells, apart, stopwatch, threads)
+            pending = np.flatnonzero(~(scores < self.first_look.clears_below))
 
         def score_batch(start: int) -> Array:
-            batch = slice(start, start + self.batch_size)
+            batch = pending[start : start + self.batch_size]
             with stopwatch("crop"):
-                inputs = self.preprocessing(
-                    cells[batch], None if differences is None else differences[batch]
-                )
+                inputs = self.preprocessing([cells[index] for index in batch], apart[batch])
             return self.score_inputs(inputs, stopwatch)
 
-        return np.concatenate(
-            [[], *map_ahead(score_batch, range(0, len(cells), self.batch_size), threads)]
-        )
+        starts = range(0, len(pending), self.batch_size)
+        scores[pending] = np.concatenate([[], *map_ahead(score_batch, starts, threads)])
+        return scores
 
     def score_inputs(self, inputs: Array, stopwatch: Stopwatch = nullcontext) -> Array:
         with stopwatch("extract"):
             features = self.extractor(inputs)
         with stopwatch("head"):
             return self.head(features)
+
+
+@dataclass(frozen=True)
+class FirstLook:
+    """A far cheaper scorer, whose score stands for cells that are plainly healthy."""
+
+    scorer: Scorer
+    clears_below: float

@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 import zipfile
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import cv2
@@ -19,8 +19,8 @@ from device_runtime.illumination import lit_view
 from device_runtime.network import Network
 from device_runtime.preprocessing import Preprocessing
 from device_runtime.rates import ErrorRates
-from device_runtime.scoring import Scorer
-from export.transpiling import ExportError, reference_scores, transpile
+from device_runtime.scoring import FirstLook, Scorer
+from export.transpiling import ExportError, StoredHead, reference_scores, transpile
 
 MAX_HEAD_DIFFERENCE = 1e-6
 MAX_INT8_COST = 0.01
@@ -36,6 +36,17 @@ class CheckSample:
 
 
 @dataclass(frozen=True)
+class TrainedFirstLook:
+    """`features` are those of some held-out cells, to check the deployed head on."""
+
+    estimator: Any
+    extractor: bytes
+    preprocessing: Preprocessing
+    clears_below: float
+    features: Array
+
+
+@dataclass(frozen=True)
 class TrainedModel:
     recipe: str
     head_name: str
@@ -46,22 +57,24 @@ class TrainedModel:
     threshold: float = 0.5
     rates: ErrorRates = field(default_factory=ErrorRates)
     provenance: dict[str, Any] = field(default_factory=dict)
+    first_look: TrainedFirstLook | None = None
+
+    def deployed_scorer(self) -> Scorer:
+        first = self.first_look
+        look = FirstLook(_deploy(first)[0], first.clears_below) if first else None
+        return replace(_deploy(self)[0], first_look=look)
 
 
 def build_bundle(model: TrainedModel, sample: CheckSample) -> bytes:
     """The bundle's zip. Raises `ExportError` if it would not score as the trained model does."""
-    stored = transpile(model.estimator)
-    head = load_head(stored.kind, stored.content)
-    expected = reference_scores(model.estimator, sample.int8)
-    difference = float(np.abs(head(sample.int8) - expected).max())
-    if not difference <= MAX_HEAD_DIFFERENCE:
-        raise ExportError(
-            f"the deployed {model.head_name} head differs from scikit-learn's by {difference:.1e}, "
-            f"over the limit of {MAX_HEAD_DIFFERENCE:.0e}"
-        )
+    entry, members, difference = _checked_scorer(model, model.head_name, sample.int8)
     int8_right, float_right = (
-        int(np.sum((scores >= model.threshold) == sample.labels))
-        for scores in (expected, reference_scores(model.estimator, sample.float32))
+        int(
+            np.sum(
+                (reference_scores(model.estimator, features) >= model.threshold) == sample.labels
+            )
+        )
+        for features in (sample.int8, sample.float32)
     )
     count = len(sample.labels)
     if (cost := (float_right - int8_right) / count) > MAX_INT8_COST:
@@ -70,18 +83,14 @@ def build_bundle(model: TrainedModel, sample: CheckSample) -> bytes:
             f"over the limit of {100 * MAX_INT8_COST:g}"
         )
 
-    scorer = Scorer(model.preprocessing, Network(model.extractor), head)
-    members = {
-        layout.FINDER: model.finder,
-        layout.EXTRACTOR: model.extractor,
-        stored.file: stored.content,
-        layout.SELF_TEST: _self_test(scorer),
-    }
+    if first := model.first_look:
+        first_entry, first_members, _ = _checked_scorer(first, "logistic", first.features)
+        entry["first_look"] = first_entry | {"clears_below": first.clears_below}
+        members |= {layout.FIRST_LOOK + name: content for name, content in first_members.items()}
     manifest = {
         "format_version": layout.FORMAT_VERSION,
         "recipe": model.recipe,
-        "preprocessing": asdict(model.preprocessing),
-        "head": {"name": model.head_name, "kind": stored.kind, "file": stored.file},
+        **entry,
         "threshold": model.threshold,
         "rates": asdict(model.rates),
         "checks": {
@@ -92,9 +101,39 @@ def build_bundle(model: TrainedModel, sample: CheckSample) -> bytes:
         },
         **model.provenance,
     }
-    content = pack(manifest, members)
+    content = pack(manifest, {layout.FINDER: model.finder, **members})
     layout.open_bundle(io.BytesIO(content))
     return content
+
+
+def _deploy(model: TrainedModel | TrainedFirstLook) -> tuple[Scorer, StoredHead]:
+    stored = transpile(model.estimator)
+    head = load_head(stored.kind, stored.content)
+    return Scorer(model.preprocessing, Network(model.extractor), head), stored
+
+
+def _checked_scorer(
+    model: TrainedModel | TrainedFirstLook, head_name: str, features: Array
+) -> tuple[dict[str, Any], dict[str, bytes], float]:
+    """Its part of the manifest, its members, and how far its head is from scikit-learn's."""
+    scorer, stored = _deploy(model)
+    expected = reference_scores(model.estimator, features)
+    difference = float(np.abs(scorer.head(features) - expected).max())
+    if not difference <= MAX_HEAD_DIFFERENCE:
+        raise ExportError(
+            f"the deployed {head_name} head differs from scikit-learn's by {difference:.1e}, "
+            f"over the limit of {MAX_HEAD_DIFFERENCE:.0e}"
+        )
+    entry = {
+        "preprocessing": asdict(model.preprocessing),
+        "head": {"name": head_name, "kind": stored.kind, "file": stored.file},
+    }
+    members = {
+        layout.EXTRACTOR: model.extractor,
+        stored.file: stored.content,
+        layout.SELF_TEST: _self_test(scorer),
+    }
+    return entry, members, difference
 
 
 def pack(manifest: dict[str, Any], members: dict[str, bytes]) -> bytes:

@@ -12,7 +12,8 @@ import joblib
 from device_runtime.arrays import Array
 from device_runtime.errors import SmearkitError
 from device_runtime.files import write_atomically
-from export.bundling import CheckSample, TrainedModel
+from export.bundling import CheckSample, TrainedModel, build_bundle
+from export.pruning import prune
 
 FORMAT_VERSION = 1
 METRICS, REPORT = "metrics.json", "report.html"
@@ -69,6 +70,16 @@ class Run:
         model, sample, selected = joblib.load(self.folder / f"{head}.joblib")
         extractor = (self.folder / "extractor.tflite").read_bytes()
         return replace(model, extractor=extractor), sample, selected
+
+    def bundle(self, head: str | None = None) -> bytes:
+        """A verified bundle, whose extractor computes only the selected features."""
+        model, sample, selected = self.load_model(head)
+        if selected is not None:
+            provenance = model.provenance | {"selected_features": selected.tolist()}
+            model = replace(
+                model, extractor=prune(model.extractor, selected), provenance=provenance
+            )
+        return build_bundle(model, sample)
 
     def finish(self, metrics: dict[str, Any], report: bytes) -> None:
         write_atomically(self.folder / REPORT, report)

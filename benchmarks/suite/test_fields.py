@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 from typing import Any
 
-import cv2
 import pytest
 from PIL import Image
 
 from benchmarks.processes import IMPORTS_ONLY, run_fresh, run_smearkit
 from device_runtime.bundle import load_bundle
+from device_runtime.parallel import prepare_for_threads
 from device_runtime.pictures import list_pictures
 from device_runtime.slide_files import screen_slide, summarise_field
 
@@ -31,7 +31,7 @@ def _decode(path: Path) -> tuple[int, int]:
 @pytest.mark.parametrize(("laboratory", "count"), [("nih", 4), ("iml", 10)])
 @pytest.mark.parametrize("work", ["decode", "screen"])
 def test_field(benchmark: Any, work: str, laboratory: str, count: int) -> None:
-    cv2.setNumThreads(0)
+    prepare_for_threads()
     bundle, pictures = load_bundle(), _pictures(laboratory, count)
     each = _decode if work == "decode" else lambda path: summarise_field(bundle, path)[0].boxes
     assert any(len(result) for result in benchmark(lambda: list(map(each, pictures))))

@@ -20,7 +20,7 @@ model(example)
 
 
 @pytest.mark.parametrize(
-    "name", sorted(p.name for p in _MODELS.iterdir() if p.suffix not in (".npy", ".so"))
+    "name", sorted(p.name for p in _MODELS.iterdir() if p.suffix not in (".npy", ".npz", ".so"))
 )
 def test_model(benchmark: Any, name: str) -> None:
     path = _MODELS / name

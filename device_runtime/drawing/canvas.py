@@ -94,6 +94,33 @@ class Canvas:
         noise = rng.standard_normal(coarse, np.float32)
         return cv2.resize(noise, (width, height), interpolation=cv2.INTER_CUBIC)[..., None]
 
+    def clouds(self, rng: np.random.Generator, coarsest: float, roughness: float = 0.7) -> Array:
+        """Like `texture`, with detail at every finer scale too, as living matter has."""
+        octaves = np.arange(max(1, int(np.log2(coarsest / self.pixel))))
+        weights = roughness**octaves / np.linalg.norm(roughness**octaves)
+        return sum(
+            (self.texture(rng, coarsest / 2**n) * np.float32(w) for n, w in enumerate(weights)),
+            np.zeros((1, 1, 1), np.float32),
+        )
+
+    def strand(self, points: Array, width: float) -> Array:
+        """Coverage of a line through `points` (k, 2), which fades towards its sides."""
+        places = (self.x + 1j * self.y)[..., None]
+        corners = (points @ (1, 1j)).astype(np.complex64)
+        steps = np.diff(corners) + np.complex64(1e-6)
+        along = ((places - corners[:-1]) / steps).real.clip(0, 1)
+        distance = np.abs(places - corners[:-1] - along * steps).min(axis=2)
+        return self.edge(np.float32(width) - distance, 1.5 * width)
+
+
+def meander(
+    rng: np.random.Generator, start: tuple[float, float], length: float, bend: float
+) -> Array:
+    """Points along a path that sets off in any direction, and turns by about `bend` radians."""
+    headings = rng.uniform(0, 7) + np.cumsum(bend / 4 * rng.normal(rng.choice([-1, 1]), 0.8, 4))
+    steps = np.column_stack([np.cos(headings), np.sin(headings)]) * length / 4
+    return start + np.vstack([(0, 0), np.cumsum(steps, axis=0)])
+
 
 def point_within(
     rng: np.random.Generator, reach: float, around: tuple[float, float] = (0, 0)

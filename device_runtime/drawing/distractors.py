@@ -8,6 +8,7 @@ from device_runtime.drawing.canvas import (
     Stain,
     ellipse,
     log_uniform,
+    meander,
     point_at,
     point_within,
     wobble,
@@ -94,3 +95,24 @@ def precipitate(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array
         place = point_within(rng, 0.12, place) if rng.random() < 0.5 else point_within(rng, 0.95)
     grey = rng.uniform(0, 0.3)
     return np.max(crystals, axis=0) * (grey * stain.pigment + (1 - grey) * stain.chromatin)
+
+
+def threads(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """Stain that dried in a crease: a lumpy line of one colour throughout."""
+    path = meander(rng, point_within(rng, 0.7), log_uniform(rng, 0.3, 1.1), rng.uniform(0.3, 2))
+    line = canvas.strand(path + rng.normal(0, 0.025, path.shape), rng.uniform(0.03, 0.075))
+    lumps = (1 + canvas.texture(rng, rng.uniform(0.1, 0.3)) * rng.uniform(0.1, 0.45)).clip(0)
+    return line * lumps * stain.chromatin * 0.5
+
+
+def overlap(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """Other red cells that lie across this one, with the dark and bright lines of their rims."""
+    density, blur = canvas.blank(), rng.uniform(0.035, 0.09)
+    for _ in range(rng.choice([1, 1, 2, 3])):
+        radii = rng.uniform(0.65, 1.1) * wobble(rng, 0.05) * ellipse(rng, rng.uniform(1, 1.7))
+        distance, rim = canvas.polar(radii, point_at(rng, rng.uniform(0.2, 1.6)))
+        depth = (rim - distance)[..., None]
+        density += canvas.edge(rim - distance, 3 * blur) * rng.uniform(-0.1, 0.25)
+        density += np.exp(-((depth / blur - 1) ** 2)) * rng.uniform(0, 0.16)
+        density -= np.exp(-((depth / blur + 1) ** 2)) * rng.uniform(0, 0.16)
+    return density * stain.haemoglobin / stain.haemoglobin[1]

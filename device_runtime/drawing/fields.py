@@ -167,7 +167,8 @@ def _red_cell(
     density = thickness * look.stain.haemoglobin * rng.uniform(0.85, 1.15)
     if older:
         density *= 1 - rng.uniform(0, 0.75) * np.exp(-((outward / rng.uniform(0.7, 1.4)) ** 4))
-        density += parasites.older_stage(canvas, look.stain, rng) * rng.uniform(0.4, 1.5)
+        stage = parasites.older_stage if rng.random() < 0.5 else parasites.mature
+        density += stage(canvas, look.stain, rng) * rng.uniform(0.6, 1.5)
     elif infected:
         density += parasites.ring(canvas, look.stain, rng)
     return density.clip(0) * canvas.edge(rim - distance)

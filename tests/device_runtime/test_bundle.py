@@ -11,6 +11,7 @@ from tests.support.bundles import repack, shipped_members
 
 def test_the_shipped_bundle_runs_on_xnnpack_and_knows_its_rates(bundle):
     assert bundle.scorer.extractor.delegated
+    assert bundle.scorer.first_look.scorer.extractor.delegated
     assert bundle.finder.network.delegated
     assert bundle.rates.false_flags.groups > 1
     assert bundle.rates.sensitivity.groups > 1
@@ -23,7 +24,15 @@ def test_a_truncated_bundle_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["extractor.tflite", "finder.tflite", "head.py", "manifest.json", "extra.py"]
+    "name",
+    [
+        "extractor.tflite",
+        "finder.tflite",
+        "head.py",
+        "first_look/head.py",
+        "manifest.json",
+        "extra.py",
+    ],
 )
 def test_an_altered_member_is_named(tmp_path, name):
     members = shipped_members()
@@ -40,6 +49,7 @@ def test_an_altered_member_is_named(tmp_path, name):
     [
         ({"format_version": 2}, "newer format"),
         ({"threshold": 1.5}, "threshold"),
+        ({"threshold": 0.2}, "first look clears"),
         ({"threshold": float("nan")}, "threshold"),
         ({"preprocessing": {"method": "other"}}, "preprocessing"),
         (
@@ -77,9 +87,14 @@ def test_a_head_that_is_more_than_arithmetic_never_runs(tmp_path, source):
     assert not marker.exists()
 
 
-def test_a_head_with_wrong_arithmetic_fails_the_self_test(tmp_path):
+@pytest.mark.parametrize("name", ["head.py", "first_look/head.py"])
+def test_a_head_with_wrong_arithmetic_fails_the_self_test(tmp_path, name):
     with pytest.raises(BundleError, match="self-test"):
-        load_bundle(repack(tmp_path / "b.zip", {"head.py": b"def term_0(input):\n return -9.0\n"}))
+        load_bundle(repack(tmp_path / "b.zip", {name: b"def term_0(input):\n return -9.0\n"}))
+
+
+def test_a_bundle_needs_no_first_look(tmp_path):
+    assert load_bundle(repack(tmp_path / "b.zip", first_look=None)).scorer.first_look is None
 
 
 def test_pickled_arrays_are_not_loaded(tmp_path):

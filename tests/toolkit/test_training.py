@@ -110,6 +110,10 @@ def test_the_field_recipe_runs_through_and_keeps_its_parts_apart(cells, tmp_path
     assert sorted(len(part["runs"]) for part in metrics["data"].values()) == [1, 1, 3]
     assert metrics["laboratories"]["lab"]["fields"] == 1
     assert 0.5 <= metrics["threshold"] < 1
+    succeeds("export", tmp_path / "run", "--out", tmp_path / "b.zip")
+    unseen = json_of("evaluate", cells, "--bundle", tmp_path / "b.zip", "--unseen")["cells"]
+    assert unseen["confusion"] == metrics["heads"]["logistic"]["confusion"]
+    assert load_bundle(tmp_path / "b.zip").scorer.first_look
 
 
 def test_the_threshold_keeps_the_rings_unless_that_breaks_the_false_flag_budget():
@@ -117,7 +121,7 @@ def test_the_threshold_keeps_the_rings_unless_that_breaks_the_false_flag_budget(
     apart = np.concatenate([0.6 + 0.4 * spread, 0.5 * spread])
     assert np.mean(apart[labels] >= choose_threshold(labels, apart, [])) == pytest.approx(0.83)
     mixed = np.concatenate([spread, spread])
-    assert np.sum(mixed[~labels] >= choose_threshold(labels, mixed, [])) == 10
+    assert np.sum(mixed[~labels] >= choose_threshold(labels, mixed, [])) == 15
 
 
 def test_cell_metrics_are_scikit_learns():

@@ -1,12 +1,9 @@
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from device_runtime.bundle import load_bundle
 from device_runtime.files import write_atomically
-from export.bundling import build_bundle
-from export.pruning import prune
 from toolkit.commands import options
 from toolkit.runs import Run
 
@@ -17,17 +14,12 @@ from toolkit.runs import Run
 @click.option("--head", type=options.HEADS, help="[default: the best on validation data]")
 def export(run: Path, out: Path, head: str | None) -> None:
     """Write a verified bundle. A run holds pickles, so export only runs that you trust."""
-    model, sample, selected = Run(run).load_model(head)
-    if selected is not None:
-        provenance = model.provenance | {"selected_features": selected.tolist()}
-        model = replace(model, extractor=prune(model.extractor, selected), provenance=provenance)
-    write_atomically(out, build_bundle(model, sample))
+    write_atomically(out, Run(run).bundle(head))
     bundle = load_bundle(out)
-    checks = bundle.manifest["checks"]
+    checks, head = bundle.manifest["checks"], bundle.manifest["head"]["name"]
     click.echo(
-        f"{out}: {bundle.name}, {model.head_name} head, {out.stat().st_size / 1e6:.2f} MB. On "
+        f"{out}: {bundle.name}, {head} head, {out.stat().st_size / 1e6:.2f} MB. On "
         f"{checks['cells']} cells the head is within {checks['head_difference']:.0e} of "
-        "scikit-learn's, "
-        f"and accuracy is {checks['int8_accuracy']:.1%} in int8 and "
+        f"scikit-learn's, and accuracy is {checks['int8_accuracy']:.1%} in int8 and "
         f"{checks['float_accuracy']:.1%} in float."
     )

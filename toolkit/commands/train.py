@@ -72,7 +72,7 @@ def train(
     else:
         # The order of sums then does not depend on the number of cores, so a seed repeats a run.
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
-        os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
+        os.environ.setdefault("TF_NUM_INTEROP_THREADS", "2")
         from toolkit.recipes.field.recipe import train_field
 
         metrics = train_field(

@@ -89,6 +89,11 @@ class Part:
     def labels(self) -> Array:
         return np.array([cell.parasitized for cell in self.cells], bool)
 
+    def sample(self, count: int, seed: int) -> "Part":
+        """Up to `count` of its single cells, at random."""
+        chosen = np.random.default_rng(seed).permutation(len(self.cells))[:count]
+        return Part([self.cells[index] for index in chosen], [])
+
     def describe(self) -> dict[str, Any]:
         return {
             "cells": len(self.cells),

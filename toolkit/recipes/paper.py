@@ -43,8 +43,8 @@ def train_paper(
     earlier_heads = run.claim(settings)
 
     features = {name: extractor.int8_features(part.cells) for name, part in parts.items()}
-    checked = np.random.default_rng(seed).permutation(len(parts[TEST].cells))[:CHECK_CELLS]
-    float_features = extractor.float_features([parts[TEST].cells[index] for index in checked])
+    checked = parts[TEST].sample(CHECK_CELLS, seed)
+    check_features = extractor.int8_features(checked.cells), extractor.float_features(checked.cells)
     selected = None
     if keep_features:
         patients = [cell.patient or cell.digest for cell in parts[TRAINING].cells]
@@ -52,8 +52,8 @@ def train_paper(
         selector.fit(features[TRAINING], parts[TRAINING].labels, groups=patients)
         selected = selector.get_support(indices=True)
         features = {name: values[:, selected] for name, values in features.items()}
-        float_features = float_features[:, selected]
-    sample = CheckSample(features[TEST][checked], float_features, parts[TEST].labels[checked])
+        check_features = check_features[0][:, selected], check_features[1][:, selected]
+    sample = CheckSample(*check_features, checked.labels)
 
     described = {name: part.describe() for name, part in parts.items()}
     finder = load_bundle().finder.network.model  # The paper has no cell finder of its own.

@@ -75,7 +75,7 @@ def _run_suite(work: Path, fields: Path, name: str) -> dict[str, Any]:
 def study(cell_sources: tuple[str, ...], fields: Path, work: Path, docs: Path) -> None:
     """Make the latency and memory study again. Leave the machine otherwise idle."""
     work, fields, cells = work.absolute(), fields.absolute(), load_cells(cell_sources)
-    field, folder = list_pictures([fields / "iml"])[-1], work / "models"
+    pictures, folder = list_pictures([fields / "iml"]), work / "models"
     folder.mkdir(parents=True, exist_ok=True)
     run, pruned = Run(work / "paper"), Run(work / "pruned")
     if not (run.folder / METRICS).exists():
@@ -84,15 +84,16 @@ def study(cell_sources: tuple[str, ...], fields: Path, work: Path, docs: Path) -
     def build() -> dict[str, Any]:
         for head in ("logistic", "svm"):
             train_paper(cells, pruned, head=head, keep_features=64)
-        models.write_models(folder, cells, field, run, pruned)
+        models.write_models(folder, cells, run, pruned)
         accuracy = models.measure_accuracy(folder, cells, run, pruned)
         return {
             "accuracy": accuracy,
+            "looked_at_closely": models.write_field_model(folder, pictures[-1::-40]),
             "pruning_difference": models.pruning_difference(folder, cells, pruned),
         }
 
     measured = _step(work / "accuracy.json", build)
-    measured["arm"] = _step(work / "instructions.json", lambda: _count_on_arm(work, field))
+    measured["arm"] = _step(work / "instructions.json", lambda: _count_on_arm(work, pictures[-1]))
     for name in ("models", "fields", "station"):
         measured |= _step(work / f"{name}.json", partial(_run_suite, work, fields, name))
     write_up(measured, docs)

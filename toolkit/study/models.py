@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +15,6 @@ from device_runtime.comparing import against_field
 from device_runtime.cropping import cut_cells
 from device_runtime.network import Network
 from device_runtime.screening import screen_field
-from export.bundling import build_bundle
-from export.pruning import prune
 from export.quantising import converter_for, to_int8
 from export.transpiling import reference_scores, transpile
 from toolkit.datasets.cells import LabelledCell
@@ -31,9 +28,7 @@ from toolkit.runs import Run
 from toolkit.study.onnx_peer import write_onnx
 
 
-def write_models(
-    folder: Path, cells: Sequence[LabelledCell], field: Path, run: Run, pruned: Run
-) -> None:
+def write_models(folder: Path, cells: Sequence[LabelledCell], run: Run, pruned: Run) -> None:
     """`run` has the paper's five heads, and `pruned` its logistic and SVM on selected features."""
     extractor = PaperExtractor(cells, None, 0)
     vgg = extractor.keras_model
@@ -59,21 +54,29 @@ def write_models(
         joblib.dump(model.estimator, folder / f"{name}.joblib")
         np.save(folder / "features.npy", sample.int8)
 
-    shutil.copy(DEFAULT_BUNDLE, folder / "field.zip")
-    screened = screen_field(load_bundle(), field)
-    crops, differences = (
-        cut_cells(screened.view, screened.outlines),
-        against_field(screened.view, screened.outlines),
-    )
-    scorer = load_bundle().scorer
-    np.save(folder / "field.npy", scorer.preprocessing(crops, differences)[: scorer.batch_size])
     for label, source in (("paper", run), ("pruned", pruned)):
         for name in ("logistic", "svm"):
-            model, sample, selected = source.load_model(name)
-            if selected is not None:
-                model = replace(model, extractor=prune(model.extractor, selected))
-            (folder / f"{label}-{name}.zip").write_bytes(build_bundle(model, sample))
-            np.save(folder / f"{label}-{name}.npy", PREPROCESSING(crops[:1]))
+            (folder / f"{label}-{name}.zip").write_bytes(source.bundle(name))
+            np.savez(folder / f"{label}-{name}.npz", close=PREPROCESSING([cells[0].pixels()]))
+
+
+def write_field_model(folder: Path, fields: Sequence[Path]) -> float:
+    """The default bundle, with its inputs from `fields`. Returns the share looked at closely."""
+    bundle = load_bundle()
+    assert bundle.scorer.first_look
+    quick, first, close = bundle.scorer.first_look, [], []
+    for field in fields:
+        screened = screen_field(bundle, field)
+        crops = cut_cells(screened.view, screened.outlines)
+        differences = against_field(screened.view, screened.outlines)
+        first.append(quick.scorer.preprocessing(crops, differences))
+        passed_on = quick.scorer.score_inputs(first[-1]) >= quick.clears_below
+        close.append(bundle.scorer.preprocessing(crops, differences)[passed_on])
+    np.savez(folder / "field.npz", first=np.concatenate(first), close=np.concatenate(close))
+    shutil.copy(DEFAULT_BUNDLE, folder / "field.zip")
+    (folder / "first-look.tflite").write_bytes(quick.scorer.extractor.model)
+    (folder / "close-look.tflite").write_bytes(bundle.scorer.extractor.model)
+    return sum(map(len, close)) / sum(map(len, first))
 
 
 def measure_accuracy(
@@ -81,9 +84,7 @@ def measure_accuracy(
 ) -> dict[str, float]:
     """By file name. Extractors share the logistic head and a sample of the test cells."""
     test = divide(cells, [], "patient", 0)[0][TEST]
-    chosen = [
-        test.cells[i] for i in np.random.default_rng(0).permutation(len(test.cells))[:CHECK_CELLS]
-    ]
+    chosen = test.sample(CHECK_CELLS, 0).cells
     model, sample, _ = run.load_model("logistic")
     features = {"vgg16-int8.tflite": sample.int8, "vgg16-float32.keras": sample.float32}
     for name in ("vgg16-float32.tflite", "vgg16-float16.tflite"):

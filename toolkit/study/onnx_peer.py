@@ -54,13 +54,15 @@ def write_onnx(vgg: Any, calibration: Array, folder: Path) -> None:
     graph = helper.make_graph(nodes, "vgg16", [pixels], [features], constants)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
     onnx.save(model, folder / "vgg16-float32.onnx")
-    # Unsigned activations with signed weights are ONNX Runtime's fast path on x86-64.
+    # Unsigned activations with signed weights are ONNX Runtime's fast path on x86-64. Without VNNI
+    # that path overflows, and gives wrong features, unless the weights keep to seven bits.
     quantization.quantize_static(
         folder / "vgg16-float32.onnx",
         folder / "vgg16-int8.onnx",
         _Calibration(calibration),
         quant_format=quantization.QuantFormat.QOperator,
         per_channel=True,
+        reduce_range=True,
         activation_type=quantization.QuantType.QUInt8,
         weight_type=quantization.QuantType.QInt8,
     )

@@ -57,9 +57,12 @@ def collect_crops(
 ) -> dict[str, Pool]:
     """The pools that the data can fill, by kind."""
     pools: dict[str, Pool] = defaultdict(Pool)
+    healthy = {cell.patient for cell in cells} - {c.patient for c in cells if c.parasitized}
     for cell in tqdm(cells, desc="reading cells", mininterval=5):
-        # Some of NIH's parasitized cells show no parasite, because its segmenter cut it away.
-        kind, doubt = (SINGLE_POSITIVE, 0.04) if cell.parasitized else (SINGLE_NEGATIVE, 0.01)
+        if cell.parasitized:  # Some of NIH's show no parasite, because its segmenter cut it away.
+            kind, doubt = SINGLE_POSITIVE, 0.04
+        else:  # A parasite can only have been overlooked in a patient who has some.
+            kind, doubt = SINGLE_NEGATIVE, 0.001 if cell.patient in healthy else 0.015
         pools[kind].crops.append(_crop(cell.pixels(), np.zeros(4), doubt))
     cropped = map_ahead(lambda one: _field_crops(one, finder), fields)
     for crops in tqdm(cropped, desc="cropping fields", total=len(fields), mininterval=5):

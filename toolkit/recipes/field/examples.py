@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
 
 from device_runtime.arrays import Array
-from device_runtime.comparing import MIN_DENSITY
-from device_runtime.drawing import distractors, parasites
-from device_runtime.drawing.canvas import Canvas, Stain, log_uniform, point_at, wobble
-from device_runtime.preprocessing import OPTICAL_DENSITY, excess_density
+from device_runtime.drawing.canvas import log_uniform
+from device_runtime.preprocessing import OPTICAL_DENSITY
+from toolkit.recipes.field import paintings
 from toolkit.recipes.field.crop_pools import (
     FIELD_NEGATIVE,
     FIELD_POSITIVE,
@@ -20,54 +21,63 @@ from toolkit.recipes.field.crop_pools import (
     Crop,
     Pool,
 )
-from toolkit.recipes.field.photographing import SIDE, Example, photograph
+from toolkit.recipes.field.paintings import Painting
+from toolkit.recipes.field.photographing import SIDE, Example, network_inputs, photograph
 
-_CANVAS = Canvas.square(SIDE)
-_MIDDLE = slice(SIDE // 5, -SIDE // 5)
 _BANK_SIZE = 1500
-_SURELY_WHITE_DENSITY = 1.5
-Drawing = tuple[Array, Array]
-"""Density to add to a cell, and how far that sets the cell apart from its field."""
+_REAL_MARGIN, _DRAWN_MARGIN = 1.25, 2
+"""Specks that pass for rings set the threshold high, so larger things must score beyond doubt."""
+Painter = Callable[[np.random.Generator], Painting]
 
 
 class Examples:
     """An endless, seeded mixture."""
 
-    def __init__(self, pools: dict[str, Pool], seed: int) -> None:
-        self._pools = pools
+    def __init__(self, pools: dict[str, Pool], seed: int, side: int) -> None:
+        self._pools, self._side = pools, side
         self._rng = np.random.default_rng(seed)
-        self._banks: dict[object, list[Drawing]] = defaultdict(list)
+        self._banks: dict[object, list[Painting]] = defaultdict(list)
         self._host = FIELD_NEGATIVE if FIELD_NEGATIVE in pools else SINGLE_NEGATIVE
+        parasite = partial(self._painted, parasitized=True, margin=_DRAWN_MARGIN)
+        no_parasite = partial(self._painted, parasitized=False, margin=0)
         mixture: list[tuple[float, str, Callable[[str], Example]]] = [
             (22, SINGLE_POSITIVE, self._real),
-            (17, SINGLE_NEGATIVE, lambda kind: self._real(kind, hard=0.45)),
+            (17, SINGLE_NEGATIVE, partial(self._real, hard=0.45)),
             (8.5, FIELD_POSITIVE, self._real),
-            (25, FIELD_NEGATIVE, self._real),
+            (21, FIELD_NEGATIVE, self._real),
             (1, WHITE, self._real),
             (5, SINGLE_POSITIVE, self._transplanted),
             (2.5, FIELD_POSITIVE, self._transplanted),
-            (4, self._host, lambda kind: self._painted(kind, _ring, parasitized=True)),
-            (3.5, self._host, lambda kind: self._painted(kind, _older_stage, parasitized=True)),
-            (5, self._host, lambda kind: self._painted(kind, _gametocyte, parasitized=True)),
-            (8, self._host, lambda kind: self._painted(kind, _precipitate, parasitized=False)),
-            (1, self._host, lambda kind: self._painted(kind, _white_cell, parasitized=False)),
-            (5, self._host, lambda kind: self._painted(kind, _debris, parasitized=False)),
-            (1.5, SINGLE_NEGATIVE, lambda kind: self._painted(kind, _debris, parasitized=False)),
+            (4, SINGLE_NEGATIVE, partial(self._transplanted, hard=0.9)),
+            (3, self._host, partial(parasite, paint=paintings.ring, margin=0)),
+            (3, self._host, partial(parasite, paint=paintings.amoeboid, margin=0.5)),
+            (1.5, self._host, partial(parasite, paint=paintings.older_stage)),
+            (6, self._host, partial(parasite, paint=paintings.mature)),
+            (9, self._host, partial(no_parasite, paint=paintings.precipitate)),
+            (4, self._host, partial(no_parasite, paint=paintings.overlap)),
+            (
+                1.5,
+                self._host,
+                partial(no_parasite, paint=paintings.white_cell, margin=_DRAWN_MARGIN),
+            ),
+            (4, self._host, partial(no_parasite, paint=paintings.debris)),
+            (1.5, SINGLE_NEGATIVE, partial(no_parasite, paint=paintings.debris)),
         ]
         self._mixture = [entry for entry in mixture if entry[1] in pools]
         self._shares = np.cumsum([share for share, _, _ in self._mixture])
 
-    def batch(self, size: int) -> tuple[Array, Array, Array]:
-        """Inputs (size, SIDE, SIDE, 4), labels, and the doubt about each label."""
+    def batch(self, size: int) -> tuple[Array, Array, Array, Array]:
+        """Inputs (size, side, side, 4), labels, and each label's doubt and margin."""
         picks = np.searchsorted(self._shares, self._rng.random(size) * self._shares[-1])
         examples = [make(kind) for _, kind, make in (self._mixture[pick] for pick in picks)]
         for example in examples:
             self._vary_difference(example)
         photographs = [photograph(example, self._rng) for example in examples]
         return (
-            excess_density(*map(np.stack, zip(*photographs, strict=True))),
+            network_inputs(photographs, self._side),
             np.array([example.parasitized for example in examples], np.float32),
             np.array([example.doubt for example in examples], np.float32),
+            np.array([example.margin for example in examples], np.float32),
         )
 
     def _vary_difference(self, example: Example) -> None:
@@ -85,18 +95,21 @@ class Examples:
         crop, rng = self._pools[kind].draw(self._rng, hard), self._rng
         parasitized = kind in (SINGLE_POSITIVE, FIELD_POSITIVE)
         example = Example(_excess(crop), crop.mask, crop.difference, parasitized, crop.doubt)
+        if kind in (FIELD_POSITIVE, WHITE):
+            example.margin = _REAL_MARGIN
         if kind in (SINGLE_POSITIVE, SINGLE_NEGATIVE) and rng.random() < 0.25:
             # Single cells are cut tightly; the device's outlines also hold a little glass.
             rim = cv2.cvtColor(cv2.blur(~crop.mask, (5, 5)), cv2.COLOR_GRAY2RGB)
             example.excess -= rim * np.float32(rng.uniform(0.2, 1) / 255)
         if parasitized and rng.random() < 0.1:  # Or dirt would come to mean a healthy cell.
-            example.excess += self._drawing(_debris if rng.random() < 0.5 else _precipitate)[0]
+            paint = paintings.debris if rng.random() < 0.5 else paintings.precipitate
+            example.excess += self._painting(paint).density
         return example
 
-    def _transplanted(self, kind: str) -> Example:
-        """A real parasite in another cell, so that the laboratory says nothing about the label."""
+    def _transplanted(self, kind: str, hard: float = 0) -> Example:
+        """A real parasite or speck in another cell, so that the laboratory gives no label away."""
         rng = self._rng
-        donor = self._pools[kind].draw(rng)
+        donor = self._pools[kind].draw(rng, hard)
         excess = _excess(donor)
         stained = cv2.blur(excess[..., 1], (3, 3))
         core = (stained > max(0.06, 0.3 * stained.max())).astype(np.float32)
@@ -108,91 +121,37 @@ class Examples:
         host = self._real(self._host, hard=0.1)
         if cv2.copyTo(parasite[..., 1], host.mask).max() < 0.2:
             return self._real(kind)
-        gain = rng.uniform(0.65, 1.15) if kind == SINGLE_POSITIVE else rng.uniform(0.9, 1.5)
-        difference = host.difference if kind == SINGLE_POSITIVE else donor.difference
-        return Example(host.excess + parasite * gain, host.mask, difference, True, 0.04)
+        excess = host.excess + parasite * rng.uniform(0.65, 1.15)
+        if kind == FIELD_POSITIVE:
+            return Example(excess + parasite * 0.3, host.mask, donor.difference, True, 0.04)
+        return Example(excess, host.mask, host.difference, kind == SINGLE_POSITIVE, donor.doubt)
 
-    def _painted(
-        self, kind: str, draw: Callable[[np.random.Generator], Drawing], parasitized: bool
-    ) -> Example:
-        host = self._real(kind, hard=0.05)
-        density, difference = self._drawing(draw)
-        kept = self._rng.uniform(0.1, 0.9) if difference.any() else 1  # It changes the whole cell.
-        return Example(
-            host.excess * kept + density, host.mask, host.difference + difference, parasitized, 0.01
-        )
+    def _painted(self, kind: str, paint: Painter, parasitized: bool, margin: float) -> Example:
+        host, painting = self._real(kind, hard=0.05), self._painting(paint)
+        excess = host.excess + painting.density
+        if painting.difference.any():  # It changes the whole cell, but not the glass at its rim.
+            padded = cv2.copyMakeBorder(host.mask, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+            depth = cv2.distanceTransform(padded, cv2.DIST_L2, 3)[1:-1, 1:-1, None]
+            body = ((depth - self._rng.uniform(0.5, 2.5)) / 2.5).clip(0, 1)
+            middle = ((depth - 3) / 3).clip(0, 1)
+            rim_gain = log_uniform(self._rng, 0.8, 2)
+            shading = host.excess * (rim_gain + (painting.kept - rim_gain) * middle)
+            excess = shading + body * (painting.density - painting.level)
+            excess -= (1 - body) * painting.level.clip(0)
+        difference = host.difference + painting.difference
+        return Example(excess, host.mask, difference, parasitized, 0.005, margin)
 
-    def _drawing(self, draw: Callable[[np.random.Generator], Drawing]) -> Drawing:
+    def _painting(self, paint: Painter) -> Painting:
         """Drawing is slow, so each one is used a few times, on different cells."""
-        bank, rng = self._banks[draw], self._rng
+        bank, rng = self._banks[paint], self._rng
         if len(bank) < 50 or rng.random() < 0.2:
-            density, difference = draw(rng)
-            softened = cv2.GaussianBlur(density.astype(np.float32), (0, 0), rng.uniform(0.4, 1.1))
-            bank[:] = [*bank[-_BANK_SIZE:], (softened, difference)]
+            painting = paint(rng)
+            density = painting.density.astype(np.float32)
+            softened = cv2.GaussianBlur(density, (0, 0), rng.uniform(0.3, 0.9))
+            bank[:] = [*bank[-_BANK_SIZE:], replace(painting, density=softened)]
         return bank[rng.integers(len(bank))]
 
 
 def _excess(crop: Crop) -> Array:
     table = OPTICAL_DENSITY[:, None] - OPTICAL_DENSITY[crop.median]
     return cv2.copyTo(cv2.LUT(crop.colour, table[:, None]), crop.mask)
-
-
-def _stain(rng: np.random.Generator) -> Stain:
-    """Mostly the magenta that real chromatin has, or colour would give the drawings away."""
-    stain = Stain.at_random(rng)
-    if rng.random() < 0.3:
-        return stain
-    chromatin, haemoglobin = rng.uniform(
-        [(0.08, 1, 0.12), (0.2, 1, 0.3)], [(0.5, 1, 0.5), (0.6, 1, 0.75)]
-    )
-    cytoplasm = (stain.cytoplasm + chromatin) / 2
-    return Stain(haemoglobin * stain.haemoglobin[1], chromatin, cytoplasm, stain.pigment)
-
-
-def _ring(rng: np.random.Generator) -> Drawing:
-    return parasites.ring(_CANVAS, _stain(rng), rng) * log_uniform(rng, 0.35, 1.1), np.zeros(4)
-
-
-def _older_stage(rng: np.random.Generator) -> Drawing:
-    stain = _stain(rng)
-    density = parasites.older_stage(_CANVAS, stain, rng) * log_uniform(rng, 0.25, 1.3)
-    if rng.random() < 0.5:  # It has eaten the haemoglobin.
-        eaten = _CANVAS.shape(rng.uniform(0.6, 1.1) * wobble(rng, 0.08), soft=0.5)
-        density -= eaten * stain.haemoglobin * rng.uniform(0, 0.65)
-    return _whole_cell(density, stain, rng.uniform(0, 0.45))
-
-
-def _gametocyte(rng: np.random.Generator) -> Drawing:
-    stain = _stain(rng)
-    return _whole_cell(parasites.gametocyte(_CANVAS, stain, rng), stain, rng.uniform(0.05, 0.4))
-
-
-def _white_cell(rng: np.random.Generator) -> Drawing:
-    """Only one that is clearly denser than its field. A paler one could as well be a gametocyte."""
-    while True:
-        stain, size = _stain(rng), rng.uniform(0.9, 1.6)
-        wider = Canvas(_CANVAS.x * size, _CANVAS.y * size, _CANVAS.pixel * size)
-        density = distractors.white_cell(wider, stain, rng) - stain.haemoglobin
-        drawing = _whole_cell(density, stain, np.log(size))
-        if drawing[1][1] > _SURELY_WHITE_DENSITY:
-            return drawing
-
-
-def _whole_cell(density: Array, stain: Stain, log_size: float) -> Drawing:
-    level = np.median(density[_MIDDLE, _MIDDLE], axis=(0, 1))
-    return density - level, np.append(level / max(stain.haemoglobin[1], MIN_DENSITY), log_size)
-
-
-def _debris(rng: np.random.Generator) -> Drawing:
-    stain = _stain(rng)
-    if rng.random() < 0.6:
-        return distractors.dirt(_CANVAS, stain, rng) * log_uniform(rng, 0.4, 1.4), np.zeros(4)
-    centre = point_at(rng, rng.uniform(0.9, 1.25))
-    return distractors.platelet(_CANVAS, stain, rng, centre) * log_uniform(
-        rng, 0.25, 1.3
-    ), np.zeros(4)
-
-
-def _precipitate(rng: np.random.Generator) -> Drawing:
-    crystals = distractors.precipitate(_CANVAS, _stain(rng), rng)
-    return crystals * log_uniform(rng, 0.35, 1.3), np.zeros(4)

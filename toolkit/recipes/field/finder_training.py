@@ -18,7 +18,7 @@ from toolkit.recipes.field.finder_tiles import random_tile
 from toolkit.recipes.field.layers import convolve, fit
 
 _BATCH = 16
-_DRAWN_SCENES, _DRAWN_STEPS, _MIXED_STEPS = 1600, 4500, 2500
+_DRAWN_SCENES, _DRAWN_STEPS, _MIXED_STEPS = 1600, 3200, 2500
 
 
 def build_finder() -> Any:

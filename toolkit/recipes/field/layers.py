@@ -10,10 +10,24 @@ from tqdm import trange
 
 from device_runtime.arrays import Array
 
+_UPDATE_SIZE = 0.25  # About AdamW's, so that one learning rate suits kernels and the rest.
+
 
 def convolve(maps: Any, filters: int, stride: int = 1, size: int = 3) -> Any:
     maps = keras.layers.Conv2D(filters, size, stride, "same", use_bias=False)(maps)
     return keras.layers.ReLU()(keras.layers.BatchNormalization(momentum=0.95)(maps))
+
+
+class ConvolutionMuon(keras.optimizers.Muon):
+    """Keras's Muon (Jordan et al. 2024) takes only matrices. This flattens kernels for it."""
+
+    def _should_use_adamw(self, variable: Any) -> bool:
+        return len(variable.shape) != 4
+
+    def zeropower_via_newtonschulz5(self, x: Any, steps: int) -> Any:
+        matrix = keras.ops.reshape(x, (-1, x.shape[-1]))
+        update = super().zeropower_via_newtonschulz5(matrix, steps)
+        return keras.ops.reshape(update * max(matrix.shape) ** 0.5 * _UPDATE_SIZE, x.shape)
 
 
 def fit(
@@ -25,13 +39,12 @@ def fit(
     title: str,
     before_step: Callable[[int], None] | None = None,
 ) -> None:
-    """AdamW with warm-up and cosine decay. A batch is the inputs, then `loss`'s other arguments."""
+    """Muon with warm-up and cosine decay. A batch is the inputs, then `loss`'s other arguments."""
     warm_up = steps // 20 + 1
     rate = keras.optimizers.schedules.CosineDecay(
         peak_rate / 20, max(1, steps - warm_up), 0.01, warmup_target=peak_rate, warmup_steps=warm_up
     )
-    optimiser = keras.optimizers.AdamW(rate, weight_decay=0.03)
-    optimiser.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
+    optimiser = ConvolutionMuon(rate, weight_decay=0.05, adam_weight_decay=None, rms_rate=None)
     optimiser.build(model.trainable_variables)
 
     def step(inputs: Any, *targets: Any) -> Any:

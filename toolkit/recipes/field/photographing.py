@@ -1,5 +1,6 @@
 """Show a training example as another laboratory's stain, lens and camera would."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -7,6 +8,7 @@ import numpy as np
 
 from device_runtime.arrays import Array
 from device_runtime.drawing.canvas import log_uniform, point_at, point_within
+from device_runtime.preprocessing import excess_density, square_cells
 from toolkit.recipes.field.crop_pools import PREPROCESSING
 
 SIDE = PREPROCESSING.side
@@ -24,13 +26,13 @@ class Example:
     difference: Array
     parasitized: bool
     doubt: float
+    margin: float = 0  # Log-odds that do not yet count in the label's favour.
 
 
 def photograph(example: Example, rng: np.random.Generator) -> tuple[Array, Array, Array]:
     """8-bit colour, mask and difference from the field, for the device's own preprocessing."""
-    strength = (
-        1 if rng.random() < 0.5 else 0.35
-    )  # Half stay near the data, where faint cues are real.
+    # Half stay near the data, where faint cues are real.
+    strength = 1 if rng.random() < 0.5 else 0.35
     warp: Array = cv2.getRotationMatrix2D(
         (SIDE / 2 - 0.5,) * 2, rng.uniform(0, 360), rng.uniform(0.92, 1.04)
     )
@@ -51,9 +53,13 @@ def photograph(example: Example, rng: np.random.Generator) -> tuple[Array, Array
     mixing = (
         saturation * np.eye(3) + (1 - saturation) * _GREY + rng.normal(0, 0.07 * strength, (3, 3))
     )
+    if rng.random() < 0.15 * strength:  # A dense stain leaves no green, and shows detail in red.
+        mixing = np.diag(rng.uniform((1, 0.4, 0.8), (1.8, 1.1, 1.5))) @ mixing
     excess = cv2.transform(excess, -mixing * log_uniform(rng, 0.65, 1.5) ** strength)
     optics = rng.random() / strength
-    if optics < 0.25:
+    if example.difference.any() and rng.random() < 0.1:  # As soft as the quality check allows.
+        excess = cv2.GaussianBlur(excess, (11, 11), rng.uniform(1.3, 2.4))
+    elif optics < 0.25:
         excess = cv2.GaussianBlur(excess, (7, 7), rng.uniform(0.5, 1.6))
     elif optics < 0.5:
         sharpening = rng.uniform(0.3, 1.2)
@@ -76,6 +82,14 @@ def photograph(example: Example, rng: np.random.Generator) -> tuple[Array, Array
             np.append(mixing @ difference[:3] * log_uniform(rng, 0.75, 1.3), difference[3]) + jitter
         )
     return colour, mask, difference
+
+
+def network_inputs(photographs: Sequence[tuple[Array, Array, Array]], side: int) -> Array:
+    colours, masks, differences = zip(*photographs, strict=True)
+    if side == SIDE:
+        return excess_density(np.stack(colours), np.stack(masks), np.stack(differences))
+    on_black = list(map(cv2.copyTo, colours, masks))
+    return excess_density(*square_cells(on_black, side), np.stack(differences))
 
 
 def _through_small_jpeg(colour: Array, rng: np.random.Generator) -> Array:

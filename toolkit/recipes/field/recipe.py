@@ -1,4 +1,4 @@
-"""Train the finder and the classifier, fit the head, set the threshold, and measure the result."""
+"""Train the finder and both looks, fit their heads, set the threshold, and measure the result."""
 
 import logging
 from collections.abc import Sequence
@@ -6,28 +6,26 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 from tqdm import trange
 
+from device_runtime.arrays import Array
 from device_runtime.bundle import Bundle
 from device_runtime.errors import SmearkitError
 from device_runtime.finder import CellFinder
-from device_runtime.head import load_head
 from device_runtime.network import Network
 from device_runtime.rates import ErrorRates
-from device_runtime.scoring import Scorer
-from export.bundling import CheckSample, TrainedModel
+from export.bundling import CheckSample, TrainedFirstLook, TrainedModel
 from export.quantising import to_int8
-from export.transpiling import transpile
 from toolkit.datasets.cells import LabelledCell
 from toolkit.datasets.fields import LabelledField
 from toolkit.datasets.splits import TEST, TRAINING, VALIDATION, divide
 from toolkit.heads import new_head
 from toolkit.metrics import cell_metrics, error_rates, laboratory_metrics, score_cells, score_fields
 from toolkit.recipes.field import stages
-from toolkit.recipes.field.crop_pools import PREPROCESSING, collect_crops
+from toolkit.recipes.field.classifier_training import CLOSE_LOOK, FIRST_LOOK, Design, beliefs
+from toolkit.recipes.field.crop_pools import Pool, collect_crops
 from toolkit.recipes.field.examples import Examples
-from toolkit.recipes.field.threshold import choose_threshold
+from toolkit.recipes.field.threshold import CLEARS_BELOW, choose_threshold
 from toolkit.run_report import run_report
 from toolkit.runs import Run, fingerprint
 
@@ -53,20 +51,32 @@ def train_field(
         )
     parts, method = divide(cells, fields, split, seed)
     data = [(cell.digest, cell.parasitized) for cell in cells], stages.field_contents(fields)
-    settings = fingerprint("field", data, method, seed, effort, head)
+    settings = fingerprint("field", stages.REVISION, data, method, seed, effort, head)
     run.claim(settings)
     training, validation, test = (parts[name] for name in (TRAINING, VALIDATION, TEST))
 
     finder = CellFinder(stages.trained_finder(training.fields, seed, effort))
     pools = collect_crops(training.cells, training.fields, finder)
-    float_extractor, classifier = stages.trained_classifier(pools, seed, effort)
-    examples = Examples(pools, seed + 1)
-    extractor = Network(to_int8(float_extractor, examples.batch(1000)[0]))
-    estimator = _fit_head(head, examples, extractor, classifier, seed, effort)
+    checked = test.sample(_CHECK_CELLS, seed)
+    pictures = [cell.pixels() for cell in checked.cells]
+    _, first, first_head = _train_look(FIRST_LOOK, "logistic", pools, seed, effort)
+    first_features = first(FIRST_LOOK.preprocessing(pictures))
+    first_look = TrainedFirstLook(
+        first_head, first.model, FIRST_LOOK.preprocessing, CLEARS_BELOW, first_features
+    )
+    float_extractor, extractor, estimator = _train_look(CLOSE_LOOK, head, pools, seed, effort)
+    model = TrainedModel(
+        "field",
+        head,
+        estimator,
+        extractor.model,
+        finder.network.model,
+        CLOSE_LOOK.preprocessing,
+        first_look=first_look,
+    )
 
     _log.info("Choosing the threshold, and measuring")
-    stored = transpile(estimator)
-    scorer = Scorer(PREPROCESSING, extractor, load_head(stored.kind, stored.content))
+    scorer = model.deployed_scorer()
     candidate = Bundle("", {}, finder, scorer, 0.5, ErrorRates())
     validation_scores = score_cells(scorer, validation.cells)
     threshold = choose_threshold(
@@ -86,22 +96,11 @@ def train_field(
         "training_data": {"split": method, "seed": seed, "effort": effort, **described},
         "test": {"cells": figures, "laboratories": laboratories},
     }
-    model = TrainedModel(
-        "field",
-        head,
-        estimator,
-        extractor.model,
-        finder.network.model,
-        PREPROCESSING,
-        threshold,
-        rates,
-        provenance,
-    )
-    checked = np.random.default_rng(seed).permutation(len(test.cells))[:_CHECK_CELLS]
-    inputs = PREPROCESSING([test.cells[index].pixels() for index in checked])
+    inputs = CLOSE_LOOK.preprocessing(pictures)
     sample = CheckSample(
-        extractor(inputs), float_extractor.predict(inputs, verbose=0), test.labels[checked]
+        extractor(inputs), float_extractor.predict(inputs, verbose=0), checked.labels
     )
+    model = replace(model, threshold=threshold, rates=rates, provenance=provenance)
     run.save_model(model, sample, None)
     metrics = {
         "recipe": "field",
@@ -118,15 +117,25 @@ def train_field(
     return metrics
 
 
-def _fit_head(
-    name: str, examples: Examples, extractor: Network, classifier: Any, seed: int, effort: float
-) -> Any:
+def _train_look(
+    design: Design, head: str, pools: dict[str, Pool], seed: int, effort: float
+) -> tuple[Any, Network, Any]:
+    """The extractor in float and in int8, and its head."""
+    float_extractor, classifier = stages.trained_classifier(design, pools, seed, effort)
+    examples = Examples(pools, seed + 1, design.preprocessing.side)
+    extractor = Network(to_int8(float_extractor, examples.batch(1000)[0]))
+    features, belief = [], []
+    for _ in trange(max(4, int(_HEAD_BATCHES * min(1, effort))), desc="head", mininterval=5):
+        inputs = examples.batch(_BATCH)[0]
+        features.append(extractor(inputs).astype(np.float64))
+        belief.append(beliefs(classifier, inputs))
+    estimator = _fit_head(head, np.concatenate(features), np.concatenate(belief), seed)
+    return float_extractor, extractor, estimator
+
+
+def _fit_head(name: str, features: Array, belief: Array, seed: int) -> Any:
     """Fit on int8 features, to the network's own judgement, which has seen past wrong labels."""
-    batches = trange(max(4, int(_HEAD_BATCHES * min(1, effort))), desc="head", mininterval=5)
-    features = np.concatenate([extractor(examples.batch(_BATCH)[0]) for _ in batches])
-    weights, bias = classifier.layers[-1].get_weights()
-    belief = expit(features @ weights[:, 0] + bias).astype(np.float64)
-    features, estimator = features.astype(np.float64), new_head(name, seed)
+    estimator = new_head(name, seed)
     if name != "logistic":
         return estimator.fit(features, belief > 0.5)
     # Each example stands once in either class, weighted by the belief in that class.

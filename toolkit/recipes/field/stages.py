@@ -8,12 +8,12 @@ from typing import Any
 
 from device_runtime.files import cache_dir, write_atomically
 from toolkit.datasets.fields import LabelledField
-from toolkit.recipes.field.classifier_training import build_classifier, train_classifier
+from toolkit.recipes.field.classifier_training import Design, build_classifier, train_classifier
 from toolkit.recipes.field.crop_pools import Pool
 from toolkit.recipes.field.finder_training import FinderTraining
 from toolkit.runs import fingerprint
 
-REVISION = 1
+REVISION = 2
 """Raise this with any change to what the stages compute, or a cached result will hide it."""
 _log = logging.getLogger(__name__)
 
@@ -51,15 +51,17 @@ def trained_finder(fields: Sequence[LabelledField], seed: int, effort: float) ->
     return finished.read_bytes()
 
 
-def trained_classifier(pools: dict[str, Pool], seed: int, effort: float) -> tuple[Any, Any]:
-    """The Keras extractor, and the same with its linear unit."""
+def trained_classifier(
+    design: Design, pools: dict[str, Pool], seed: int, effort: float
+) -> tuple[Any, Any]:
+    """The Keras extractor, and the same with its linear units."""
     crops = hashlib.sha256()
     for kind, pool in sorted(pools.items()):
         for crop in pool.crops:
             crops.update(f"{kind}{crop.doubt}".encode() + crop.colour.tobytes())
-    weights = _cached("classifier.weights.h5", crops.hexdigest(), seed, effort)
+    weights = _cached("classifier.weights.h5", design, crops.hexdigest(), seed, effort)
     if not weights.exists():
-        _save_weights(train_classifier(pools, seed, effort), weights)
-    extractor, classifier = build_classifier()
+        _save_weights(train_classifier(design, pools, seed, effort), weights)
+    extractor, classifier = build_classifier(design)
     classifier.load_weights(weights)
     return extractor, classifier

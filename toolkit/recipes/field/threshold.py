@@ -9,9 +9,11 @@ from toolkit.metrics import ScoredField
 
 MIN_RING_SENSITIVITY = 0.83
 MIN_FIELD_SENSITIVITY = 0.9
-MAX_SINGLE_CELL_RATE = 0.005
+MAX_SINGLE_CELL_RATE = 0.0075  # Of which some are parasites that the labels miss.
 MAX_CLEAN_FIELD_RATE = 0.0007
 LOWEST = 0.5
+CLEARS_BELOW = 0.3
+"""Under this score at first look, a cell gets no close look."""
 
 
 def choose_threshold(labels: Array, scores: Array, fields: Sequence[ScoredField]) -> float:
