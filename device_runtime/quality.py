@@ -16,9 +16,9 @@ MIN_BRIGHTNESS = 60
 MIN_CONTRAST = 0.05
 MIN_DIAMETER = 26  # A ring's chromatin dot is then about 3 pixels across.
 MIN_CELLS = 5
-MIN_EXPLAINED = 0.45
+MIN_SURELY_EXPLAINED = 0.5
 MIN_TYPICAL_CONFIDENCE = 0.65
-MIN_IRREGULARITY = 0.035
+MIN_IRREGULARITY = 0.04
 MAX_COVERAGE = 0.85
 MAX_SHARPEST_RIM, MAX_SOFT_CELL_RIM = 0.145, 0.2
 MAX_CLIPPED = 0.3
@@ -44,8 +44,8 @@ def check_cells(view: LitView, found: FoundCells, reduction: int = 1) -> None:
     height, width = view.pixels.shape[:2]
     if (
         len(sure) < MIN_CELLS
-        or found.explained < MIN_EXPLAINED
-        or np.median(found.confidence) < MIN_TYPICAL_CONFIDENCE
+        or (confidence := np.median(found.confidence)) < MIN_TYPICAL_CONFIDENCE
+        or found.explained * confidence < MIN_SURELY_EXPLAINED
     ):
         raise FieldRejectedError(
             "no smear recognised, or badly blurred: focus on a part of a thin film where the red "
@@ -86,7 +86,9 @@ def _is_lattice(cells: Outlines) -> bool:
     """A counting grid or a test chart has every gap alike. No film does."""
     places = cells.centres[:_LATTICE_CELLS] @ np.array([1, 1j])
     gaps = np.sort(np.abs(places[:, None] - places), axis=1)[:, 1]
-    return bool(len(gaps) >= 12 and gaps.std() < MIN_IRREGULARITY * gaps.mean())
+    # A quartile, since a few of its squares may have been missed.
+    irregularity = np.quantile(np.abs(gaps / np.median(gaps) - 1), 0.75)
+    return bool(len(gaps) >= 12 and irregularity < MIN_IRREGULARITY)
 
 
 def _is_stained_like_blood(view: LitView, inside: Array) -> bool:

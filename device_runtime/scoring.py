@@ -15,6 +15,11 @@ from device_runtime.preprocessing import Preprocessing
 Stopwatch = Callable[[str], AbstractContextManager[object]]
 """Given a stage's name, returns the context in which that stage runs."""
 
+CLEARED_SCALE = 0.1
+"""A first look is unsure of everything.
+
+This keeps the cells it clears below those in real doubt.
+"""
 _BATCH_PIXELS = 100_000
 
 
@@ -44,8 +49,9 @@ class Scorer:
         apart = np.zeros((len(cells), 4)) if differences is None else differences
         scores, pending = np.empty(len(cells)), np.arange(len(cells))
         if self.first_look:
-            scores = self.first_look.scorer(cells, apart, stopwatch, threads)
-            pending = np.flatnonzero(~(scores < self.first_look.clears_below))
+            quick = self.first_look.scorer(cells, apart, stopwatch, threads)
+            pending = np.flatnonzero(~(quick < self.first_look.clears_below))
+            scores = quick * CLEARED_SCALE
 
         def score_batch(start: int) -> Array:
             batch = pending[start : start + self.batch_size]
@@ -66,7 +72,7 @@ class Scorer:
 
 @dataclass(frozen=True)
 class FirstLook:
-    """A far cheaper scorer, whose score stands for cells that are plainly healthy."""
+    """A far cheaper scorer, which spares plainly healthy cells the close look."""
 
     scorer: Scorer
     clears_below: float

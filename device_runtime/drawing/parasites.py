@@ -81,7 +81,7 @@ def amoeboid(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
         density += np.max(strands, axis=0) * uneven * stain.cytoplasm * rng.uniform(0.06, 0.25)
         size = rng.uniform(0.065, 0.12)
         vacuole = canvas.dot(point_at(rng, 1.8 * size, dot), rng.uniform(0.1, 0.22))
-        density -= vacuole * stain.chromatin * rng.uniform(0, 0.15)
+        density -= vacuole * stain.chromatin * rng.uniform(0, 0.3)
         chromatin = canvas.shape(size * ellipse(rng, rng.uniform(1, 2.2)), dot, 0.08)
         density += chromatin * stain.chromatin * rng.uniform(0.25, 0.8)
     return density

@@ -6,6 +6,7 @@ import pytest
 from device_runtime.comparing import against_field
 from device_runtime.cropping import cut_cells
 from device_runtime.illumination import lit_view
+from device_runtime.scoring import CLEARED_SCALE
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +21,7 @@ def test_only_what_the_first_look_does_not_clear_is_looked_at_closely(bundle, ce
     quick, close = first.scorer(*cells), replace(bundle.scorer, first_look=None)(*cells)
     cleared = quick < first.clears_below
     assert 0.7 < cleared.mean() < 1
-    assert bundle.scorer(*cells) == pytest.approx(np.where(cleared, quick, close))
+    assert bundle.scorer(*cells) == pytest.approx(np.where(cleared, quick * CLEARED_SCALE, close))
     assert close[cleared].max() < bundle.threshold
 
 

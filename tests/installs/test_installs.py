@@ -7,11 +7,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from benchmarks.emulation import CPUS, debian_root, run_python, unpack_wheels
 from tests.support.cards import make_card
 from tests.support.commands import json_of, succeeds
+from toolkit.datasets.fields import match_boxes
 
 pytestmark = pytest.mark.installs
 PROJECT = Path(__file__).parents[2]
@@ -120,7 +122,11 @@ def test_the_flashed_payload_agrees_on_an_emulated_pi(tmp_path, smears, release,
         here["slide"]["outcome"],
         here["slide"]["flagged"],
     )
-    pairs = list(zip(cells_of(arm), cells_of(here), strict=True))
+    theirs, ours = cells_of(arm), cells_of(here)
+    same = match_boxes(*(np.array([cell["box"] for cell in cells]) for cells in (theirs, ours)))
+    assert len(same) == len(theirs) == len(ours)
+    pairs = [(theirs[one], ours[other]) for one, other in same.items()]
+    assert all(one["parasitized"] == other["parasitized"] for one, other in pairs)
     worst = max(abs(one["score"] - other["score"]) for one, other in pairs)
     print(
         f"{release} {cpu}: {len(pairs)} cells, {here['slide']['flagged']} flagged, scores "

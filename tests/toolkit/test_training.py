@@ -119,7 +119,7 @@ def test_the_field_recipe_runs_through_and_keeps_its_parts_apart(cells, tmp_path
 def test_the_threshold_keeps_the_rings_unless_that_breaks_the_false_flag_budget():
     labels, spread = np.arange(4000) < 2000, np.linspace(0, 1, 2000, endpoint=False)
     apart = np.concatenate([0.6 + 0.4 * spread, 0.5 * spread])
-    assert np.mean(apart[labels] >= choose_threshold(labels, apart, [])) == pytest.approx(0.83)
+    assert np.mean(apart[labels] >= choose_threshold(labels, apart, [])) == pytest.approx(0.84)
     mixed = np.concatenate([spread, spread])
     assert np.sum(mixed[~labels] >= choose_threshold(labels, mixed, [])) == 15
 

@@ -25,7 +25,7 @@ from toolkit.recipes.field.paintings import Painting
 from toolkit.recipes.field.photographing import SIDE, Example, network_inputs, photograph
 
 _BANK_SIZE = 1500
-_REAL_MARGIN, _DRAWN_MARGIN = 1.25, 2
+_REAL_MARGIN, _DRAWN_MARGIN = 1.25, 2.5
 """Specks that pass for rings set the threshold high, so larger things must score beyond doubt."""
 Painter = Callable[[np.random.Generator], Painting]
 
@@ -58,7 +58,7 @@ class Examples:
             (
                 1.5,
                 self._host,
-                partial(no_parasite, paint=paintings.white_cell, margin=_DRAWN_MARGIN),
+                partial(no_parasite, paint=paintings.white_cell, margin=1),
             ),
             (4, self._host, partial(no_parasite, paint=paintings.debris)),
             (1.5, SINGLE_NEGATIVE, partial(no_parasite, paint=paintings.debris)),
@@ -72,6 +72,7 @@ class Examples:
         examples = [make(kind) for _, kind, make in (self._mixture[pick] for pick in picks)]
         for example in examples:
             self._vary_difference(example)
+            self._soil(example)
         photographs = [photograph(example, self._rng) for example in examples]
         return (
             network_inputs(photographs, self._side),
@@ -91,6 +92,16 @@ class Examples:
             colour = rng.uniform(-0.9, 0.7) * rng.uniform((0.2, 1, 0.2), 1)
             example.difference = example.difference + np.append(colour, rng.uniform(0, 0.5))
 
+    def _soil(self, example: Example) -> None:
+        """Or dirt, and a neighbour's rim, would come to mean a healthy cell."""
+        rng = self._rng
+        if example.parasitized and rng.random() < 0.08:
+            paint = paintings.debris if rng.random() < 0.5 else paintings.precipitate
+            example.excess += self._painting(paint).density
+        if example.parasitized and example.difference.any() and rng.random() < 0.15:
+            painting = self._painting(paintings.overlap)
+            example.excess += painting.density - painting.level
+
     def _real(self, kind: str, hard: float = 0.6) -> Example:
         crop, rng = self._pools[kind].draw(self._rng, hard), self._rng
         parasitized = kind in (SINGLE_POSITIVE, FIELD_POSITIVE)
@@ -101,9 +112,6 @@ class Examples:
             # Single cells are cut tightly; the device's outlines also hold a little glass.
             rim = cv2.cvtColor(cv2.blur(~crop.mask, (5, 5)), cv2.COLOR_GRAY2RGB)
             example.excess -= rim * np.float32(rng.uniform(0.2, 1) / 255)
-        if parasitized and rng.random() < 0.1:  # Or dirt would come to mean a healthy cell.
-            paint = paintings.debris if rng.random() < 0.5 else paintings.precipitate
-            example.excess += self._painting(paint).density
         return example
 
     def _transplanted(self, kind: str, hard: float = 0) -> Example:

@@ -7,7 +7,7 @@ import numpy as np
 from device_runtime.arrays import Array
 from device_runtime.comparing import MIN_DENSITY, WHITE_CELL_DENSITY
 from device_runtime.drawing import distractors, parasites
-from device_runtime.drawing.canvas import Canvas, Stain, log_uniform, point_at, wobble
+from device_runtime.drawing.canvas import Canvas, Stain, log_uniform, point_at, point_within, wobble
 from toolkit.recipes.field.photographing import SIDE
 
 _CANVAS = Canvas.square(SIDE)
@@ -49,6 +49,10 @@ def older_stage(rng: np.random.Generator) -> Painting:
 def mature(rng: np.random.Generator) -> Painting:
     stain = _stain(rng)
     density = parasites.mature(_CANVAS, stain, rng)
+    if rng.random() < 0.3:  # A pale body within a dark rim.
+        radii = rng.uniform(0.55, 0.9) * wobble(rng, 0.08)
+        body = _CANVAS.shape(radii, point_within(rng, 0.25), rng.uniform(0.15, 0.4))
+        density -= body * stain.chromatin * rng.uniform(0.1, 0.5)
     # Where the stain is dense, the cells that keep their haemoglobin are the darker ones.
     density -= stain.haemoglobin * rng.uniform(0, 0.5) * (stain.haemoglobin[1] > 0.6)
     return _whole_cell(density, stain, rng.uniform(0, 0.7), rng.uniform(0, 0.4))

@@ -36,7 +36,8 @@ def photograph(example: Example, rng: np.random.Generator) -> tuple[Array, Array
     warp: Array = cv2.getRotationMatrix2D(
         (SIDE / 2 - 0.5,) * 2, rng.uniform(0, 360), rng.uniform(0.92, 1.04)
     )
-    warp[:, 2] += rng.normal(0, 0.6, 2)
+    shear = rng.normal(0, 0.04 * strength, (2, 2))
+    warp += np.column_stack([shear, rng.normal(0, 0.6, 2) - shear.sum(axis=1) * SIDE / 2])
     excess = cv2.warpAffine(example.excess, warp, (SIDE, SIDE))
     mask = cv2.warpAffine(example.mask, warp, (SIDE, SIDE), flags=cv2.INTER_NEAREST)
     if not example.parasitized and rng.random() < 0.08:  # A notch must not come to mean malaria.
@@ -53,8 +54,8 @@ def photograph(example: Example, rng: np.random.Generator) -> tuple[Array, Array
     mixing = (
         saturation * np.eye(3) + (1 - saturation) * _GREY + rng.normal(0, 0.07 * strength, (3, 3))
     )
-    if rng.random() < 0.15 * strength:  # A dense stain leaves no green, and shows detail in red.
-        mixing = np.diag(rng.uniform((1, 0.4, 0.8), (1.8, 1.1, 1.5))) @ mixing
+    if example.difference.any() and rng.random() < 0.2:
+        excess = _densely_stained(excess, rng)
     excess = cv2.transform(excess, -mixing * log_uniform(rng, 0.65, 1.5) ** strength)
     optics = rng.random() / strength
     if example.difference.any() and rng.random() < 0.1:  # As soft as the quality check allows.
@@ -90,6 +91,14 @@ def network_inputs(photographs: Sequence[tuple[Array, Array, Array]], side: int)
         return excess_density(np.stack(colours), np.stack(masks), np.stack(differences))
     on_black = list(map(cv2.copyTo, colours, masks))
     return excess_density(*square_cells(on_black, side), np.stack(differences))
+
+
+def _densely_stained(excess: Array, rng: np.random.Generator) -> Array:
+    """A dense stain shows pale parts strongly in green, but has little green left to darken."""
+    flare = rng.uniform((0, 0.3, 0), (0.1, 0.8, 0.3))
+    gain = rng.uniform((0.7, 1, 0.6), (1.4, 1.9, 1.1))
+    darker = cv2.transform(np.maximum(excess, 0), np.diag(gain * (1 - flare)))
+    return darker + cv2.transform(excess.clip(-1, 0), np.diag(gain))
 
 
 def _through_small_jpeg(colour: Array, rng: np.random.Generator) -> Array:

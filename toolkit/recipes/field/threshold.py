@@ -7,7 +7,7 @@ import numpy as np
 from device_runtime.arrays import Array
 from toolkit.metrics import ScoredField
 
-MIN_RING_SENSITIVITY = 0.83
+MIN_RING_SENSITIVITY = 0.84
 MIN_FIELD_SENSITIVITY = 0.9
 MAX_SINGLE_CELL_RATE = 0.0075  # Of which some are parasites that the labels miss.
 MAX_CLEAN_FIELD_RATE = 0.0007
