@@ -6,7 +6,8 @@ from device_runtime.drawing.canvas import Stain
 from device_runtime.drawing.fields import Look, draw_field
 from device_runtime.errors import FieldRejectedError
 from device_runtime.overlays import encode_jpeg
-from device_runtime.screening import screen_field
+from device_runtime.pictures import Picture
+from device_runtime.screening import find_cells, screen_field
 from toolkit.datasets.fields import match_boxes
 
 LOOKS = {
@@ -35,7 +36,8 @@ def test_enlarged_infected_cells_are_found_and_flagged(bundle):
     drawn = draw_field(2, (1100, 800), 0.1, Look(older_stages=1))
     screened = screen_field(bundle, drawn.pixels)
     truth = drawn.outlines[drawn.parasitized].boxes(1100, 800)
-    assert len(match_boxes(screened.boxes, truth)) == len(truth)
+    found = find_cells(bundle, Picture(drawn.pixels))[1].outlines.boxes(1100, 800)
+    assert len(match_boxes(found, truth)) == len(truth)
     assert len(match_boxes(screened.boxes[screened.flagged], truth)) >= 0.8 * len(truth)
 
 

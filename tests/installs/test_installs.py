@@ -18,7 +18,8 @@ from toolkit.datasets.fields import match_boxes
 pytestmark = pytest.mark.installs
 PROJECT = Path(__file__).parents[2]
 EVERY_PI = [(release, cpu) for release in ("bookworm", "trixie") for cpu in CPUS]
-ARM_TOLERANCE = 0.05
+# Outlines differ by a pixel, which moves the few scores on the steep middle of the logistic curve.
+USUAL_ARM_TOLERANCE, ARM_TOLERANCE = 0.02, 0.2
 
 
 def run(*command, cwd, check=True):
@@ -127,9 +128,10 @@ def test_the_flashed_payload_agrees_on_an_emulated_pi(tmp_path, smears, release,
     assert len(same) == len(theirs) == len(ours)
     pairs = [(theirs[one], ours[other]) for one, other in same.items()]
     assert all(one["parasitized"] == other["parasitized"] for one, other in pairs)
-    worst = max(abs(one["score"] - other["score"]) for one, other in pairs)
+    usual, worst = np.quantile([abs(a["score"] - b["score"]) for a, b in pairs], (0.95, 1))
     print(
         f"{release} {cpu}: {len(pairs)} cells, {here['slide']['flagged']} flagged, scores "
-        f"within {worst:.4f}"
+        f"within {usual:.4f} for 95%, and {worst:.4f} for all"
     )
+    assert usual <= USUAL_ARM_TOLERANCE
     assert worst <= ARM_TOLERANCE

@@ -1,5 +1,7 @@
 """The shipped bundle on real smears that neither its training nor its threshold saw."""
 
+from dataclasses import replace
+
 import cv2
 import pytest
 
@@ -7,6 +9,8 @@ from device_runtime.errors import FieldRejectedError
 from device_runtime.pictures import read_picture
 from device_runtime.screening import screen_field
 from tests.support.commands import json_of
+from toolkit.datasets.fields import load_fields
+from toolkit.metrics import field_metrics, score_fields
 
 pytestmark = pytest.mark.real_data
 
@@ -37,8 +41,14 @@ def test_falciparum_rings_on_phone_pictures(smears):
     figures = json_of("evaluate", smears / "fields/nih")["laboratories"]["nih"]
     assert figures["cell_recall"] >= 0.95
     assert figures["sensitivity"] >= 0.75
-    # The aim of 5 is not met; see the model card. This guards what was measured.
-    assert figures["false_flags_per_1000"] <= 9
+    assert figures["false_flags_per_1000"] <= 5
+
+
+def test_the_first_look_clears_no_parasite_that_the_close_look_would_flag(smears, bundle):
+    fields = load_fields(smears / "fields/iml")[::6] + load_fields(smears / "fields/nih")
+    thorough = replace(bundle, scorer=replace(bundle.scorer, first_look=None))
+    quick, slow = (field_metrics(score_fields(b, fields), b.threshold) for b in (bundle, thorough))
+    assert quick["sensitivity"] == slow["sensitivity"] > 0.8
 
 
 def test_a_clean_laboratory_is_not_suspected(smears):
