@@ -9,7 +9,7 @@ from device_runtime.outlines import Outlines
 
 _RIM_MARGIN = 1.02  # Rings often sit on the very rim of a cell.
 _SUBPIXEL_BITS = 4
-_DARKEST = (9, 9, 9, 0)
+_DARKEST = 9
 
 
 def cut_cells(view: LitView, outlines: Outlines) -> list[Array]:
@@ -20,9 +20,11 @@ def cut_cells(view: LitView, outlines: Outlines) -> list[Array]:
     corners = widened.corners() - boxes[:, None, :2] - 0.5
     polygons = np.rint(corners * 2**_SUBPIXEL_BITS).astype(np.int32)
     lit = view.mask((width, height))
+    # OpenCV compares with an array far faster than with a number.
+    darkest = np.full((*boxes[:, :1:-1].max(axis=0, initial=0), 3), _DARKEST, np.uint8)
     cells = []
     for (x, y, w, h), polygon in zip(boxes.tolist(), polygons, strict=True):
         mask = cv2.fillPoly(np.zeros((h, w), np.uint8), [polygon], 255, shift=_SUBPIXEL_BITS)
-        patch = cv2.max(view.pixels[y : y + h, x : x + w], _DARKEST)  # type: ignore[call-overload]
+        patch = cv2.max(view.pixels[y : y + h, x : x + w], darkest[:h, :w])
         cells.append(cv2.copyTo(patch, mask & lit[y : y + h, x : x + w]))
     return cells

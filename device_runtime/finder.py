@@ -6,6 +6,7 @@ offset to that centre, and the logarithms of the cell's rays.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -43,7 +44,7 @@ class FoundCells:
     share_inside: Array
     explained: float  # Sure cells' area over the stained area.
 
-    @property
+    @cached_property
     def diameter(self) -> float:
         sure = self.outlines.diameters[self.confidence > SURE]
         return float(np.median(sure)) if len(sure) else 0.0

@@ -52,9 +52,9 @@ class Outlines:
 
     def boxes(self, width: int, height: int) -> Array:
         """Integer (n, 4) as x, y, width, height, cut to a picture of that size."""
-        corners = self.corners()
-        low = np.floor(corners.min(axis=1)).clip(0, (width - 1, height - 1))
-        high = np.ceil(corners.max(axis=1)).clip(low + 1, (width, height))
+        corners = self.corners().transpose(1, 0, 2).copy()  # The first axis reduces fastest.
+        low = np.floor(corners.min(axis=0)).clip(0, (width - 1, height - 1))
+        high = np.ceil(corners.max(axis=0)).clip(low + 1, (width, height))
         return np.hstack([low, high - low]).astype(np.int32)
 
     def share_inside(self, mask: Array) -> Array:

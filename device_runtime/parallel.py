@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import cv2
 
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
@@ -27,6 +27,9 @@ def prepare_for_threads() -> None:
     # glibc gives each thread a heap of its own, where freed pictures pile up.
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
         libc.mallopt(_M_ARENA_MAX, 1)
+        # A small field's arrays are used again, not mapped afresh; a large one's go back at once.
+        libc.mallopt(_M_MMAP_THRESHOLD, 6 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 24 << 20)
 
 
 def map_ahead(

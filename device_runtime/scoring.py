@@ -20,7 +20,7 @@ CLEARED_SCALE = 0.1
 
 This keeps the cells it clears below those in real doubt.
 """
-_BATCH_PIXELS = 100_000
+_BATCH_CELLS, _MAX_BATCHED_SIDE = 192, 64
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,9 @@ class Scorer:
 
     @property
     def batch_size(self) -> int:
-        """What follows a first look is a few cells, and a network is slow to change its batch."""
-        return 1 if self.first_look else max(1, _BATCH_PIXELS // self.preprocessing.side**2)
+        """A network is slow to change its batch: a small one takes a field, others one cell."""
+        small = self.preprocessing.side <= _MAX_BATCHED_SIDE
+        return _BATCH_CELLS if small and not self.first_look else 1
 
     def __call__(
         self,
