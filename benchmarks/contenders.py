@@ -58,8 +58,8 @@ def _bundle_contender(path: Path) -> tuple[Callable[[Any], Any], Any]:
     quick = scorer.first_look.scorer
 
     def both_looks(inputs: Any) -> Any:
-        for cell in close:
-            scorer.score_inputs(cell[None])
+        if len(close):
+            scorer.score_inputs(close)
         batches = range(0, len(inputs), quick.batch_size)
         return np.concatenate(
             [quick.score_inputs(inputs[i : i + quick.batch_size]) for i in batches]

@@ -49,7 +49,7 @@ class FoundCells:
         sure = self.outlines.diameters[self.confidence > SURE]
         return float(np.median(sure)) if len(sure) else 0.0
 
-    @property
+    @cached_property
     def in_view(self) -> Array:
         return self.share_inside >= 1 - MAX_OUTSIDE
 

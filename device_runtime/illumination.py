@@ -1,6 +1,7 @@
 """Find the lit part of a picture, and the colour that bare glass has across it."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -70,14 +71,18 @@ def lit_view(pixels: Array) -> LitView:
     above_glass = (density - terms @ weights)[:, 1]
     contrast = float(np.quantile(above_glass, 0.95))
     glass = (_quadratic_terms(_GRID) @ weights).reshape(_GRID, _GRID, 3).astype(np.float32)
-    brightness = float(np.quantile(sample.reshape(-1, 3)[inside].max(axis=1), 0.9))
+    brightness = float(np.quantile(_brightest_channel(sample).ravel()[inside], 0.9))
     stained = float(np.mean(above_glass > 0.35 * contrast))
     return LitView(view, (left, top), hull, glass, contrast, stained, brightness)
 
 
+def _brightest_channel(pixels: Array) -> Array:
+    return np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
+
+
 def _lit_corners(small: Array) -> Array:
     """The convex hull of the largest lit region, as shares of width and height."""
-    level = np.maximum(np.maximum(small[..., 0], small[..., 1]), small[..., 2])
+    level = _brightest_channel(small)
     lit = (level > 0.3 * np.quantile(level[::3, ::3], 0.98)).astype(np.uint8)
     regions, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     hull = max(map(cv2.convexHull, regions), key=cv2.contourArea, default=None)
@@ -91,6 +96,7 @@ def _fill(hull: Array, size: tuple[int, int]) -> Array:
     return cv2.fillConvexPoly(mask, np.rint(hull * size - 0.5).astype(np.int32), 255)
 
 
+@cache
 def _quadratic_terms(side: int) -> Array:
     y, x = (np.indices((side, side)).reshape(2, -1) + 0.5) * 2 / side - 1
     return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=1)
@@ -98,10 +104,10 @@ def _quadratic_terms(side: int) -> Array:
 
 def _fit_glass(terms: Array, density: Array) -> Array:
     """Fit a smooth surface under the cells, by weighting the points above it less and less."""
-    trust = np.ones(len(terms))
+    trust, rows = np.ones(len(terms)), np.ascontiguousarray(terms.T)
     for _ in range(7):
-        trusted = terms.T * trust
+        trusted = rows * trust
         ridge = np.diag([0, 1, 1, 1, 1, 1]) * 1e-3 * trust.sum()
         weights = np.linalg.solve(trusted @ terms + ridge, trusted @ density)
-        trust = np.where(density[:, 1] - terms @ weights[:, 1] > 0.02, 0.01, 1)
+        trust = np.where(density[:, 1] - weights[:, 1] @ rows > 0.02, 0.01, 1)
     return weights

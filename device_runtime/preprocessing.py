@@ -62,9 +62,10 @@ def excess_density(colours: Array, masks: Array, differences: Array) -> Array:
     difference from its field is then added, which leaves the fourth channel to its size.
     """
     count, side = masks.shape[:2]
-    tables = np.zeros((count, 256, 1, 4), np.float32)
-    tables[:, :, 0, :3] = _COMPRESSED[median_colours(colours, masks)].transpose(0, 2, 1)
-    tables += (differences * _DIFFERENCE_GAIN).clip(-1.5, 1.5).astype(np.float32)[:, None, None]
+    channels = np.zeros((4, count, 256), np.float32)
+    channels[:3] = _COMPRESSED[median_colours(colours, masks).T]
+    channels += (differences * _DIFFERENCE_GAIN).clip(-1.5, 1.5).astype(np.float32).T[..., None]
+    tables = cv2.merge(list(channels)).reshape(count, 256, 1, 4)
     tables[:, 0] = 0  # Level 0 is kept for what lies outside the cell.
     levels = cv2.cvtColor(np.maximum(colours, 1).reshape(-1, side, 3), cv2.COLOR_RGB2RGBA)
     levels = cv2.copyTo(levels, masks.reshape(-1, side)).reshape(count, side, side, 4)

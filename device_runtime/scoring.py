@@ -32,9 +32,7 @@ class Scorer:
 
     @property
     def batch_size(self) -> int:
-        """A network is slow to change its batch: a small one takes a field, others one cell."""
-        small = self.preprocessing.side <= _MAX_BATCHED_SIDE
-        return _BATCH_CELLS if small and not self.first_look else 1
+        return _BATCH_CELLS if self.preprocessing.side <= _MAX_BATCHED_SIDE else 1
 
     def __call__(
         self,
@@ -66,7 +64,9 @@ class Scorer:
 
     def score_inputs(self, inputs: Array, stopwatch: Stopwatch = nullcontext) -> Array:
         with stopwatch("extract"):
-            features = self.extractor(inputs)
+            # Few cells follow a first look, and a network is slow to change its batch's size.
+            batches = inputs[:, None] if self.first_look else [inputs]
+            features = np.concatenate([self.extractor(batch) for batch in batches])
         with stopwatch("head"):
             return self.head(features)
 
