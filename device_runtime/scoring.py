@@ -16,10 +16,7 @@ Stopwatch = Callable[[str], AbstractContextManager[object]]
 """Given a stage's name, returns the context in which that stage runs."""
 
 CLEARED_SCALE = 0.1
-"""A first look is unsure of everything.
-
-This keeps the cells it clears below those in real doubt.
-"""
+"""The close look gives cleared cells about this share of the first look's less sure score."""
 _BATCH_CELLS, _MAX_BATCHED_SIDE = 192, 64
 
 

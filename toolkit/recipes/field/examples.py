@@ -55,11 +55,7 @@ class Examples:
             (6, self._host, partial(parasite, paint=paintings.mature)),
             (9, self._host, partial(no_parasite, paint=paintings.precipitate)),
             (4, self._host, partial(no_parasite, paint=paintings.overlap)),
-            (
-                1.5,
-                self._host,
-                partial(no_parasite, paint=paintings.white_cell, margin=1),
-            ),
+            (1.5, self._host, partial(no_parasite, paint=paintings.white_cell, margin=1)),
             (4, self._host, partial(no_parasite, paint=paintings.debris)),
             (1.5, SINGLE_NEGATIVE, partial(no_parasite, paint=paintings.debris)),
         ]
