@@ -6,10 +6,10 @@ import numpy as np
 from device_runtime.arrays import Array
 from device_runtime.illumination import LitView
 from device_runtime.outlines import Outlines
+from device_runtime.preprocessing import BLACK
 
 _RIM_MARGIN = 1.02  # Rings often sit on the very rim of a cell.
 _SUBPIXEL_BITS = 4
-_DARKEST = 9
 
 
 def cut_cells(view: LitView, outlines: Outlines) -> list[Array]:
@@ -21,7 +21,7 @@ def cut_cells(view: LitView, outlines: Outlines) -> list[Array]:
     polygons = np.rint(corners * 2**_SUBPIXEL_BITS).astype(np.int32)
     lit = view.mask((width, height))
     # OpenCV compares with an array far faster than with a number.
-    darkest = np.full((*boxes[:, :1:-1].max(axis=0, initial=0), 3), _DARKEST, np.uint8)
+    darkest = np.full((*boxes[:, :1:-1].max(axis=0, initial=0), 3), BLACK + 1, np.uint8)
     cells = []
     for (x, y, w, h), polygon in zip(boxes.tolist(), polygons, strict=True):
         mask = cv2.fillPoly(np.zeros((h, w), np.uint8), [polygon], 255, shift=_SUBPIXEL_BITS)

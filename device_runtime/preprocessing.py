@@ -17,8 +17,9 @@ OPTICAL_DENSITY = -np.log((np.arange(256, dtype=np.float32) + 8) / 263)
 # By the cell's median level, then the pixel's.
 _COMPRESSED = np.arcsinh((OPTICAL_DENSITY - OPTICAL_DENSITY[:, None]) / 0.08).clip(-3.5, 3.5)
 _DIFFERENCE_GAIN = np.array([0.8, 0.8, 0.8, 3])
-_BLACK = 8
-_SMOOTHED_ABOVE = 84  # Pixels across. Averaging is slow, and smaller cells have no detail to alias.
+BLACK = 8
+"""The highest level that counts as outside a cell."""
+_SMOOTHED_ABOVE = 84  # Pixels across. Averaging is slow, so smaller cells go without.
 
 
 def unit_rgb(cells: Sequence[Array], side: int, _differences: Array) -> Array:
@@ -34,7 +35,7 @@ def square_cells(cells: Sequence[Array], side: int) -> tuple[Array, Array]:
     )
     for row, cell in zip(range(0, len(colours), side), cells, strict=True):
         inside = cv2.threshold(
-            cv2.cvtColor(cell, cv2.COLOR_RGB2GRAY), _BLACK, 255, cv2.THRESH_BINARY
+            cv2.cvtColor(cell, cv2.COLOR_RGB2GRAY), BLACK, 255, cv2.THRESH_BINARY
         )[1]
         method = cv2.INTER_AREA if min(cell.shape[:2]) > _SMOOTHED_ABOVE else cv2.INTER_LINEAR
         cv2.resize(inside, (side, side), covers[row : row + side], interpolation=method)

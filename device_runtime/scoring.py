@@ -38,21 +38,18 @@ class Scorer:
         stopwatch: Stopwatch = nullcontext,
         threads: int = 1,
     ) -> Array:
-        """Scores (n,) between 0 and 1, for RGB uint8 cells of any size.
-
-        `differences` come from `comparing.against_field`. A cell with no field differs by nothing.
-        """
-        apart = np.zeros((len(cells), 4)) if differences is None else differences
+        """Scores (n,) between 0 and 1, for RGB uint8 cells of any size."""
         scores, pending = np.empty(len(cells)), np.arange(len(cells))
         if self.first_look:
-            quick = self.first_look.scorer(cells, apart, stopwatch, threads)
+            quick = self.first_look.scorer(cells, differences, stopwatch, threads)
             pending = np.flatnonzero(~(quick < self.first_look.clears_below))
             scores = quick * CLEARED_SCALE
 
         def score_batch(start: int) -> Array:
             batch = pending[start : start + self.batch_size]
+            apart = None if differences is None else differences[batch]
             with stopwatch("crop"):
-                inputs = self.preprocessing([cells[index] for index in batch], apart[batch])
+                inputs = self.preprocessing([cells[index] for index in batch], apart)
             return self.score_inputs(inputs, stopwatch)
 
         starts = range(0, len(pending), self.batch_size)
