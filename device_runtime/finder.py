@@ -15,6 +15,7 @@ from device_runtime.arrays import Array
 from device_runtime.illumination import LitView
 from device_runtime.network import Network
 from device_runtime.outlines import RAYS, Outlines
+from device_runtime.tiling import GRAIN, in_tiles
 
 DIAMETER = 22
 """Fields are resized until their typical cell is this many pixels across."""
@@ -32,6 +33,7 @@ MAX_SPAN = 100
 # View sizes at which to look for cells of a familiar size, the likeliest first.
 _TRIAL_SIDES = (300, 150, 600, 75, 1200)
 _FAMILIAR = (12, 38)
+_GLIMPSED_CELLS, _GLIMPSE_TOLERANCE = 12, 0.12
 _BAND = 128
 
 
@@ -75,24 +77,36 @@ class CellFinder:
         self._min_confidence = min_confidence
 
     def __call__(self, view: LitView) -> FoundCells:
-        """Search for the magnification, then find the cells at the size that suits the network."""
+        """Find the magnification, then the cells at the size that suits the network."""
         side = float(np.sqrt(view.pixels.shape[0] * view.pixels.shape[1]))
+        # The middle of an ordinary field tells its magnification, for a quarter of the work.
+        zoom = _TRIAL_SIDES[0] / side
+        glimpse = self._find_at(self._scout, view.middle(), zoom)
+        if (glimpse.confidence > SURE).sum() >= _GLIMPSED_CELLS and _is_convincing(glimpse, zoom):
+            zoom = _zoom_for(glimpse)
+            found = self._find_at(self.network, view, zoom)
+            if _is_convincing(found, zoom) and _misfit(found, zoom) < _GLIMPSE_TOLERANCE:
+                return found
+        return self._search(view, side)
+
+    def _search(self, view: LitView, side: float) -> FoundCells:
+        """Try the whole view at one size after another."""
         trials: list[tuple[float, float, FoundCells]] = []
         for trial_side in _TRIAL_SIDES:
             if trials and trial_side > 2 * side:
                 continue
-            found = self._find_at(self._scout, view, trial_side / side)
-            familiar = _FAMILIAR[0] < found.diameter * trial_side / side < _FAMILIAR[1]
-            trials.append((found.explained * (1 if familiar else 0.3), trial_side / side, found))
-            if familiar and found.explained > 0.5:
+            zoom = trial_side / side
+            found = self._find_at(self._scout, view, zoom)
+            merit = found.explained * (1 if _is_familiar(found, zoom) else 0.3)
+            trials.append((merit, zoom, found))
+            if _is_convincing(found, zoom):
                 break
         _, zoom, found = max(trials, key=lambda trial: trial[0])
         for tolerance in (0.03, 0.15):
             if not found.diameter or side / found.diameter > MAX_SPAN:
                 break
-            if abs(np.log(found.diameter * zoom / DIAMETER)) > tolerance:
-                # Steps keep the result the same when a file is saved again in another format.
-                zoom = 2 ** (round(np.log2(DIAMETER / found.diameter) * 8) / 8)
+            if _misfit(found, zoom) > tolerance:
+                zoom = _zoom_for(found)
                 found = self._find_at(self.network, view, zoom)
         return found
 
@@ -100,12 +114,12 @@ class CellFinder:
         height, width = view.pixels.shape[:2]
         size = (max(1, round(width * zoom)), max(1, round(height * zoom)))
         # Bare glass all round gives cells at the edge a centre, and makes the sides even.
-        margin = 2 * STRIDE
+        margin = GRAIN
         right, bottom = (margin + -side % margin for side in size)
         density = cv2.copyMakeBorder(
             view.density(size), margin, bottom, margin, right, cv2.BORDER_CONSTANT
         )
-        maps = network(density[None])[0]
+        maps = in_tiles(network, density, STRIDE)
         outlines, confidence = _distinct(*read_peaks(maps, self._min_confidence))
         outlines = Outlines(outlines.centres - margin, outlines.rays)
         mask = view.mask(size)
@@ -114,6 +128,23 @@ class CellFinder:
         explained = sure_area / max(1, view.stained * cv2.countNonZero(mask))
         centres = outlines.centres * (width / size[0], height / size[1])
         return FoundCells(Outlines(centres, outlines.rays / zoom), confidence, inside, explained)
+
+
+def _is_familiar(found: FoundCells, zoom: float) -> bool:
+    return _FAMILIAR[0] < found.diameter * zoom < _FAMILIAR[1]
+
+
+def _is_convincing(found: FoundCells, zoom: float) -> bool:
+    return _is_familiar(found, zoom) and found.explained > 0.5
+
+
+def _misfit(found: FoundCells, zoom: float) -> float:
+    return float(abs(np.log(found.diameter * zoom / DIAMETER)))
+
+
+def _zoom_for(found: FoundCells) -> float:
+    """Steps keep the result the same when a file is saved again in another format."""
+    return 2 ** (round(np.log2(DIAMETER / found.diameter) * 8) / 8)
 
 
 def read_peaks(maps: Array, min_confidence: float) -> tuple[Outlines, Array]:

@@ -1,6 +1,6 @@
 """Find the lit part of a picture, and the colour that bare glass has across it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import cv2
@@ -11,6 +11,7 @@ from device_runtime.preprocessing import OPTICAL_DENSITY
 
 _THUMBNAIL = 256
 _GRID = 24
+_WHOLE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float)
 
 
 def resize(pixels: Array, size: tuple[int, int]) -> Array:
@@ -38,6 +39,21 @@ class LitView:
     contrast: float  # The green density, above glass, of well-stained parts.
     stained: float  # The share of the view that is stained.
     brightness: float  # Bare glass's brightest channel, 0 to 255.
+
+    @property
+    def is_all_lit(self) -> bool:
+        return np.array_equal(self.hull, _WHOLE)
+
+    def middle(self) -> "LitView":
+        """The middle half of the width and of the height, with the whole view's measures."""
+        top, left = (side // 4 for side in self.pixels.shape[:2])
+        return replace(
+            self,
+            pixels=self.pixels[top : -top or None, left : -left or None],
+            origin=(self.origin[0] + left, self.origin[1] + top),
+            hull=2 * self.hull - 0.5,
+            glass=self.glass[_GRID // 4 : -_GRID // 4, _GRID // 4 : -_GRID // 4],
+        )
 
     def mask(self, size: tuple[int, int]) -> Array:
         """The field of view, at (width, height)."""
@@ -87,7 +103,7 @@ def _lit_corners(small: Array) -> Array:
     regions, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     hull = max(map(cv2.convexHull, regions), key=cv2.contourArea, default=None)
     if hull is None or not 0.02 < cv2.contourArea(hull) / lit.size < 0.98:
-        return np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float)
+        return _WHOLE
     return hull[:, 0] / (np.array(lit.shape[::-1]) - 1)
 
 
@@ -105,9 +121,10 @@ def _quadratic_terms(side: int) -> Array:
 def _fit_glass(terms: Array, density: Array) -> Array:
     """Fit a smooth surface under the cells, by weighting the points above it less and less."""
     trust, rows = np.ones(len(terms)), np.ascontiguousarray(terms.T)
+    both, green = np.hstack([terms, density]), density[:, 1].astype(float)
+    ridge = np.diag([0, 1, 1, 1, 1, 1]) * 1e-3
     for _ in range(7):
-        trusted = rows * trust
-        ridge = np.diag([0, 1, 1, 1, 1, 1]) * 1e-3 * trust.sum()
-        weights = np.linalg.solve(trusted @ terms + ridge, trusted @ density)
-        trust = np.where(density[:, 1] - weights[:, 1] @ rows > 0.02, 0.01, 1)
+        sums = (rows * trust) @ both
+        weights = np.linalg.solve(sums[:, :6] + ridge * trust.sum(), sums[:, 6:])
+        trust = np.where(green - weights[:, 1] @ rows > 0.02, 0.01, 1)
     return weights

@@ -5,6 +5,7 @@ import os
 import re
 import threading
 from collections.abc import Iterable, Iterator
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
@@ -24,8 +25,10 @@ _TOO_LARGE = f"the picture is over the limit of {MAX_PIXELS // 10**6} megapixels
 
 # Pillow would otherwise warn about pictures that are within our own limit.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-# Decoding is the peak of memory use, so it does not grow with the number of threads.
-_decoding = threading.Lock()
+# Decoding is the peak of memory use, so threads take turns at large pictures.
+_LARGE_PIXELS = 2_500_000
+_decoding_large = threading.Lock()
+_STRIP_PIXELS = 250_000
 
 
 @dataclass(frozen=True)
@@ -81,11 +84,12 @@ def read_picture(
     Raises `PictureError` with the cause. The caller knows the file's name and adds it.
     """
     try:
+        file = io.BytesIO(source) if isinstance(source, bytes) else source
         with (
-            _decoding,
-            Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, "r", _FORMATS)
-            as image,
-        ):  # fmt: skip
+            Image.open(file, "r", _FORMATS) as image,
+            _decoding_large if image.width * image.height > _LARGE_PIXELS else nullcontext(),
+            closing(image),  # Leaving `Image.open` alone would keep the pixels.
+        ):
             picture = _decode(image, source, max_pixels)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise PictureError(_TOO_LARGE) from error
@@ -130,8 +134,8 @@ def read_cell(source: Path | bytes) -> Array:
 def is_grey(pixels: Array) -> bool:
     """Whether an RGB array shows something, yet has no colour. A blank frame is not grey."""
     step = max(1, min(pixels.shape[:2]) // 100)
-    sample = pixels[::step, ::step].astype(np.int16)
-    return bool(np.ptp(sample) > 24 and np.abs(np.diff(sample, axis=2)).max() <= 2)
+    channels = pixels[::step, ::step].transpose(2, 0, 1).astype(np.int16, order="C")
+    return bool(np.ptp(channels) > 24 and np.abs(np.diff(channels, axis=0)).max() <= 2)
 
 
 def _decode(image: Image.Image, source: Path | bytes, max_pixels: int) -> Picture:
@@ -150,7 +154,19 @@ def _decode(image: Image.Image, source: Path | bytes, max_pixels: int) -> Pictur
         image = _stretch_16_bit(source)
     ImageOps.exif_transpose(image, in_place=True)
     image = _as_rgb(image)
-    return Picture(np.asarray(image.reduce(remaining) if remaining > 1 else image), reduction)
+    return Picture(_as_array(image.reduce(remaining) if remaining > 1 else image), reduction)
+
+
+def _as_array(image: Image.Image) -> Array:
+    """A large one goes in strips, since Pillow holds two copies of what it hands to numpy."""
+    if image.width * image.height <= _LARGE_PIXELS:
+        return np.asarray(image)
+    pixels = np.empty((image.height, image.width, 3), np.uint8)
+    rows = max(1, _STRIP_PIXELS // image.width)
+    for top in range(0, image.height, rows):
+        bottom = min(top + rows, image.height)
+        pixels[top:bottom] = np.asarray(image.crop((0, top, image.width, bottom)))
+    return pixels
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:

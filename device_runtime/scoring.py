@@ -17,7 +17,7 @@ Stopwatch = Callable[[str], AbstractContextManager[object]]
 
 CLEARED_SCALE = 0.1
 """The close look gives cleared cells about this share of the first look's less sure score."""
-_BATCH_CELLS, _MAX_BATCHED_SIDE = 192, 64
+_BATCH_CELLS, _MAX_BATCHED_SIDE = 96, 64
 
 
 @dataclass(frozen=True)

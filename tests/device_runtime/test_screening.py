@@ -32,6 +32,16 @@ def test_cells_are_found_with_no_settings(bundle, name):
     assert screened.flagged.sum() <= 1
 
 
+def test_cells_are_found_around_a_bare_middle(bundle):
+    drawn = draw_field(4, (1200, 900))
+    pixels = drawn.pixels.copy()
+    pixels[200:700, 270:930] = np.quantile(pixels, 0.9, axis=(0, 1))
+    glass = np.ones((900, 1200))
+    glass[190:710, 260:940] = 0
+    truth = drawn.outlines[drawn.outlines.share_inside(glass) > 0.95].boxes(1200, 900)
+    assert len(match_boxes(screen_field(bundle, pixels).boxes, truth)) >= 0.96 * len(truth) > 50
+
+
 def test_enlarged_infected_cells_are_found_and_flagged(bundle):
     drawn = draw_field(2, (1100, 800), 0.1, Look(older_stages=1))
     screened = screen_field(bundle, drawn.pixels)

@@ -13,7 +13,7 @@ from toolkit.recipes.field.crop_pools import Pool
 from toolkit.recipes.field.finder_training import FinderTraining
 from toolkit.runs import fingerprint
 
-REVISION = 2
+REVISION = 3
 """Raise this with any change to what the stages compute, or a cached result will hide it."""
 _log = logging.getLogger(__name__)
 
