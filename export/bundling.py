@@ -34,6 +34,11 @@ class CheckSample:
     float32: Array
     labels: Array
 
+    @property
+    def feature_error(self) -> float:
+        """The int8 features' root-mean-square error, as a share of the float ones' size."""
+        return float(np.linalg.norm(self.int8 - self.float32) / np.linalg.norm(self.float32))
+
 
 @dataclass(frozen=True)
 class TrainedFirstLook:

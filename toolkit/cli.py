@@ -70,7 +70,6 @@ def smearkit() -> None:
 def main() -> None:
     # These are read when the libraries load, which has not happened yet.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if sys.argv[1:2] not in (["train"], ["select"], ["export"]):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Fields are what runs in parallel.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -31,6 +31,11 @@ from toolkit.summaries import cells_line, fields_line
 @click.option("--select", type=click.Choice(["congruent"]), help="Paper recipe: select features.")
 @click.option("--features", type=click.IntRange(1, 512), help="How many to select.  [default: 64]")
 @click.option(
+    "--factorise",
+    is_flag=True,
+    help="Paper recipe: approximate VGG16 with about a third of the work.",
+)
+@click.option(
     "--effort",
     type=click.FloatRange(0, 20, min_open=True),
     default=1,
@@ -47,6 +52,7 @@ def train(
     split: str,
     select: str | None,
     features: int | None,
+    factorise: bool,
     effort: float,
     weights: Path | None,
     seed: int,
@@ -54,8 +60,10 @@ def train(
     """Fit and evaluate a model. The run's folder gets metrics.json and report.html."""
     if features and not select:
         raise SmearkitError("--features goes with --select congruent")
-    if recipe == "field" and (select or weights):
-        raise SmearkitError("--select and --weights go with --recipe paper")
+    if recipe == "field" and (select or factorise or weights):
+        raise SmearkitError("--select, --factorise and --weights go with --recipe paper")
+    if recipe == "field":
+        _prepare_tensorflow_for_training()
     cells, fields = load_sources(data + more_data or [str(fetch_nih_cells())])
     if recipe == "paper":
         from toolkit.recipes.paper import train_paper
@@ -65,14 +73,17 @@ def train(
                 f"{fields[0].path.parent}: the paper recipe takes only single cells, in folders "
                 "named Parasitized and Uninfected"
             )
-        keep = (features or 64) if select else None
         metrics = train_paper(
-            cells, Run(out), head=head, split=split, seed=seed, weights=weights, keep_features=keep
+            cells,
+            Run(out),
+            head=head,
+            split=split,
+            seed=seed,
+            weights=weights,
+            keep_features=(features or 64) if select else None,
+            factorised=factorise,
         )
     else:
-        # The order of sums then does not depend on the number of cores, so a seed repeats a run.
-        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
-        os.environ.setdefault("TF_NUM_INTEROP_THREADS", "2")
         from toolkit.recipes.field.recipe import train_field
 
         metrics = train_field(
@@ -82,8 +93,19 @@ def train(
     click.echo(f"Report: {out / REPORT}", err=True)
 
 
+def _prepare_tensorflow_for_training() -> None:
+    """Call before anything imports it."""
+    # Not for VGG16: on some processors oneDNN takes minutes over a batch of one picture.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    # The order of sums then does not depend on the number of cores, so a seed repeats a run.
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+    os.environ.setdefault("TF_NUM_INTEROP_THREADS", "2")
+
+
 def _print(metrics: dict[str, Any]) -> None:
     click.echo(f"On the test part. Split: {metrics['split']}.")
+    if metrics.get("factorised"):
+        click.echo("VGG16 was factorised, so this approximates the paper's model.")
     for name, figures in metrics["heads"].items():
         paper = f" (the paper's accuracy: {PUBLISHED[name][0]}%)" * (metrics["recipe"] == "paper")
         if figures:

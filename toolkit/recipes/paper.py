@@ -34,12 +34,13 @@ def train_paper(
     seed: int = 0,
     weights: Path | None = None,
     keep_features: int | None = None,
+    factorised: bool = False,
 ) -> dict[str, Any]:
     """Fit one head or all five into `run`, and return its metrics."""
     parts, method = divide(cells, [], split, seed)
-    extractor = PaperExtractor(cells, weights, seed)
+    extractor = PaperExtractor(cells, weights, seed, factorised=factorised)
     data = [(cell.digest, cell.parasitized) for cell in cells]
-    settings = fingerprint("paper", data, method, seed, keep_features, extractor.weights_id)
+    settings = fingerprint("paper", data, method, seed, keep_features, extractor.identity)
     earlier_heads = run.claim(settings)
 
     features = {name: extractor.int8_features(part.cells) for name, part in parts.items()}
@@ -72,6 +73,7 @@ def train_paper(
         heads[name] = cell_metrics(parts[TEST].labels, scores[name], THRESHOLD)
         heads[name]["validation_accuracy"] = float(np.mean(calls == parts[VALIDATION].labels))
         provenance = {
+            "factorised": factorised,
             "training_data": {"split": method, **described},
             "test": {"cells": heads[name]},
         }
@@ -92,6 +94,8 @@ def train_paper(
         "split": method,
         "data": described,
         "selected_features": None if selected is None else selected.tolist(),
+        "factorised": factorised,
+        "feature_error": sample.feature_error,
         "best_head": max(heads, key=lambda name: heads[name]["validation_accuracy"]),
         "heads": heads,
         "laboratories": {},

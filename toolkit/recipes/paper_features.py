@@ -17,13 +17,16 @@ from device_runtime.network import Network
 from toolkit.datasets.cells import LabelledCell
 from toolkit.datasets.splits import TRAINING, split_cells
 from toolkit.features import cached_features
-from toolkit.recipes.vgg16 import PREPROCESSING, build_vgg16, download_weights
+from toolkit.recipes import vgg16
+from toolkit.recipes.vgg16 import PREPROCESSING
 
-_CALIBRATION_CELLS = 128
+_CALIBRATION_CELLS, _FACTORISING_CELLS = 128, 256
 _log = logging.getLogger(__name__)
 
 
-def calibration_cells(cells: Sequence[LabelledCell], seed: int) -> list[LabelledCell]:
+def calibration_cells(
+    cells: Sequence[LabelledCell], seed: int, count: int = _CALIBRATION_CELLS
+) -> list[LabelledCell]:
     """Cells taken in turn from every patient and class.
 
     They are training cells under both kinds of split, so both share one extractor and its cache.
@@ -35,32 +38,49 @@ def calibration_cells(cells: Sequence[LabelledCell], seed: int) -> list[Labelled
     for index in np.random.default_rng(seed).permutation(np.flatnonzero(usable)):
         groups[cells[index].patient, cells[index].parasitized].append(cells[index])
     in_turn = itertools.chain.from_iterable(itertools.zip_longest(*groups.values()))
-    return list(itertools.islice(filter(None, in_turn), _CALIBRATION_CELLS))
+    return list(itertools.islice(filter(None, in_turn), count))
 
 
 class PaperExtractor:
-    """VGG16+GAP. TensorFlow starts only for work that is not in the cache."""
+    """VGG16+GAP. TensorFlow starts only for work that is not in the cache.
 
-    def __init__(self, cells: Sequence[LabelledCell], weights: Path | None, seed: int) -> None:
-        self._weights = weights or download_weights()
-        self._calibration = calibration_cells(cells, seed)
+    `factorised` concerns the int8 model alone: the float one is always the published network.
+    """
+
+    def __init__(
+        self,
+        cells: Sequence[LabelledCell],
+        weights: Path | None,
+        seed: int,
+        *,
+        factorised: bool = False,
+    ) -> None:
+        self._weights, self._factorised = weights or vgg16.download_weights(), factorised
+        count = _FACTORISING_CELLS if factorised else _CALIBRATION_CELLS
+        self._calibration = calibration_cells(cells, seed, count)
         with self._weights.open("rb") as file:
-            self.weights_id = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+            self._weights_id = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        self.identity = self._weights_id + f"-{short_hash(repr(vgg16.RANKS).encode())}" * factorised
 
     @cached_property
     def keras_model(self) -> Any:
-        return build_vgg16(self._weights)
+        return vgg16.build_vgg16(self._weights)
 
     @cached_property
     def int8_model(self) -> bytes:
         cells_id = short_hash("".join(cell.digest for cell in self._calibration).encode())
-        path = cache_dir() / "extractors" / f"vgg16-{self.weights_id}-{cells_id}.tflite"
+        path = cache_dir() / "extractors" / f"vgg16-{self.identity}-{cells_id}.tflite"
         if not path.exists():
             from export.quantising import to_int8
+            from toolkit.recipes.factorising import factorise
 
-            _log.info("Quantising VGG16 on %d cells", len(self._calibration))
             inputs = PREPROCESSING([cell.pixels() for cell in self._calibration])
-            write_atomically(path, to_int8(self.keras_model, inputs))
+            model = self.keras_model
+            if self._factorised:
+                model = factorise(model, vgg16.RANKS, inputs)
+            inputs = inputs[:_CALIBRATION_CELLS]
+            _log.info("Quantising VGG16 on %d cells", len(inputs))
+            write_atomically(path, to_int8(model, inputs))
         return path.read_bytes()
 
     def int8_features(self, cells: Sequence[LabelledCell]) -> Array:
@@ -72,7 +92,7 @@ class PaperExtractor:
         def extract(inputs: Array) -> Array:
             return np.asarray(self.keras_model.predict_on_batch(inputs))
 
-        return cached_features(cells, PREPROCESSING, extract, f"float-{self.weights_id}")
+        return cached_features(cells, PREPROCESSING, extract, f"float-{self._weights_id}")
 
 
 def short_hash(content: bytes) -> str:

@@ -10,6 +10,8 @@ from device_runtime.preprocessing import Preprocessing
 
 HUB_MODEL = "timm/vgg16.tv_in1k"
 PREPROCESSING = Preprocessing("unit_rgb", 224)
+RANKS = (32, 48, 72, 96, 120, 144, 208, 224, 264, 384, 352, 376)
+"""Channels within each factorised convolution: 37% of the work, spent where it cut errors most."""
 _BLOCKS = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)
 _IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
