@@ -45,11 +45,11 @@ def test_slide(benchmark: Any, threads: int) -> None:
 
 
 @pytest.mark.parametrize(
-    ("laboratory", "count"), [("nih", 4), ("iml", 20), ("iml", 200), ("chula", 1)]
+    ("laboratory", "count"), [("nih", 16), ("iml", 20), ("iml", 200), ("chula", 1)]
 )
 def test_process(benchmark: Any, laboratory: str, count: int) -> None:
-    threads = [] if laboratory == "nih" else ["--threads", "1"]
-    arguments = ("screen", "--json", *threads, *map(str, _pictures(laboratory, count)))
+    threads = "4" if laboratory == "nih" else "1"  # Every Pi has four cores, and uses them all.
+    arguments = ("screen", "--json", "--threads", threads, *map(str, _pictures(laboratory, count)))
     cost = benchmark.pedantic(run_smearkit, arguments, rounds=7 if count == 1 else 1)
     assert cost.peak_mb
     benchmark.extra_info["peak_mb"] = cost.peak_mb

@@ -68,8 +68,8 @@ def _targets(m: dict[str, Any]) -> list[tuple[str, float, str, float]]:
         ),
         ("A slide on one thread over two", ratio("slide[1]", "slide[2]"), "≥", 1.6),
         (
-            "Peak MB of `screen` on the NIH fields, all cores",
-            m["process[nih-4]"]["peak_mb"],
+            "Peak MB of `screen` on 16 NIH fields, four threads",
+            m["process[nih-16]"]["peak_mb"],
             "≤",
             200,
         ),
