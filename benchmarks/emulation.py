@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from device_runtime.files import cache_dir
+from device_runtime.system.files import cache_dir
 
 CPUS = {"cortex-a53": "0xd03", "cortex-a72": "0xd08", "cortex-a76": "0xd0b"}
 """The cores of the Pi 3 and Zero 2 W, the Pi 4 and the Pi 5, with Arm's part numbers."""

@@ -14,12 +14,12 @@ import numpy as np
 
 from benchmarks.environment import describe_machine
 from benchmarks.processes import IMPORTS_ONLY, run_fresh, run_smearkit
-from device_runtime import machine
-from device_runtime.bundle import DEFAULT_BUNDLE, Bundle, load_bundle
 from device_runtime.errors import FieldRejectedError, PictureError, SmearkitError
-from device_runtime.parallel import available_cores, prepare_for_threads
-from device_runtime.screening import screen_field
-from device_runtime.slide_files import screen_slide
+from device_runtime.model.bundle import DEFAULT_BUNDLE, Bundle, load_bundle
+from device_runtime.screening.field import screen_field
+from device_runtime.screening.slide import screen_slide
+from device_runtime.system import machine
+from device_runtime.system.threads import available_cores, prepare_for_threads
 
 FORMAT_VERSION = 1
 STAGES = ("decode", "quality", "find", "crop", "extract", "head")

@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 import PIL
 
-from device_runtime import machine
-from device_runtime.network import RUNTIME
-from device_runtime.parallel import available_cores
+from device_runtime.model.network import RUNTIME
+from device_runtime.system import machine
+from device_runtime.system.threads import available_cores
 
 _INT8_FEATURES = ("avx2", "avx_vnni", "avx512_vnni", "asimd", "asimddp", "i8mm")
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from device_runtime.errors import SmearkitError
 
-IMPORTS_ONLY = "import numpy, cv2; import device_runtime.network"
+IMPORTS_ONLY = "import numpy, cv2; import device_runtime.model.network"
 
 # On Linux, getrusage would include the memory that the parent had when it forked.
 _REPORT_PEAK = """

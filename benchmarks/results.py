@@ -6,7 +6,7 @@ from typing import Any
 
 from benchmarks.engine import FORMAT_VERSION
 from device_runtime.errors import SmearkitError
-from device_runtime.pages import render_page
+from device_runtime.reports.pages import render_page
 
 Results = dict[str, Any]
 

@@ -10,16 +10,16 @@ from typing import Any
 import cv2
 import numpy as np
 
-from device_runtime import bundle as layout
-from device_runtime.arrays import Array
-from device_runtime.cropping import cut_cells
-from device_runtime.drawing.fields import Look, draw_field
-from device_runtime.head import load_head
-from device_runtime.illumination import lit_view
-from device_runtime.network import Network
-from device_runtime.preprocessing import Preprocessing
-from device_runtime.rates import ErrorRates
-from device_runtime.scoring import FirstLook, Scorer
+from device_runtime.array_types import Array
+from device_runtime.counting.rates import ErrorRates
+from device_runtime.imaging.cropping import cut_cells
+from device_runtime.imaging.illumination import lit_view
+from device_runtime.model import bundle as layout
+from device_runtime.model.head import load_head
+from device_runtime.model.network import Network
+from device_runtime.model.preprocessing import Preprocessing
+from device_runtime.model.scoring import FirstLook, Scorer
+from device_runtime.synthetic.fields import Look, draw_field
 from export.transpiling import ExportError, StoredHead, reference_scores, transpile
 
 MAX_HEAD_DIFFERENCE = 1e-6

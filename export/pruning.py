@@ -7,7 +7,7 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from device_runtime.arrays import Array
+from device_runtime.array_types import Array
 from export.transpiling import ExportError
 
 _OPS = schema.BuiltinOperator

@@ -9,7 +9,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from device_runtime.arrays import Array
+from device_runtime.array_types import Array
 
 
 @contextlib.contextmanager

@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from device_runtime.arrays import Array
+from device_runtime.array_types import Array
 from device_runtime.errors import SmearkitError
 
 _MAX_TREE_DEPTH = 95  # Python refuses more than 100 levels of indentation.
@@ -28,7 +28,7 @@ class ExportError(SmearkitError):
 
 @dataclass(frozen=True)
 class StoredHead:
-    """`kind` is one that `device_runtime.head.load_head` knows."""
+    """`kind` is one that `device_runtime.model.head.load_head` knows."""
 
     kind: str
     file: str

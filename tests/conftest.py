@@ -5,8 +5,8 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
-from device_runtime.bundle import load_bundle
-from device_runtime.drawing.fields import draw_field
+from device_runtime.model.bundle import load_bundle
+from device_runtime.synthetic.fields import draw_field
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")

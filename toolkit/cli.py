@@ -10,15 +10,17 @@ import click
 from device_runtime.errors import SmearkitError
 
 # Listed here so that `--help` imports none of them.
-COMMANDS = {
+_ON_THE_PI = {
     "demo": "Screen a drawn slide and write its report",
     "screen": "Screen the fields of one slide",
     "classify": "Score single-cell pictures",
     "calibrate": "Measure this microscope's false flags on negative slides",
     "serve": "Run the screening station",
     "restore": "Put a station's backup into its data folder",
-    "flash": "Put the station on a Raspberry Pi OS card",
     "doctor": "Check runtime, bundle, camera, disk and clock",
+}
+COMMANDS = _ON_THE_PI | {
+    "flash": "Put the station on a Raspberry Pi OS card",
     "bench": "Measure latency and memory on this machine",
     "train": "Fit and evaluate a model",
     "export": "Write a verified bundle from a run",
@@ -35,7 +37,8 @@ class _LazyCommands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        return getattr(importlib.import_module(f"toolkit.commands.{cmd_name}"), cmd_name)
+        package = "device_runtime.cli" if cmd_name in _ON_THE_PI else "toolkit.commands"
+        return getattr(importlib.import_module(f"{package}.{cmd_name}"), cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

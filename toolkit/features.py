@@ -7,10 +7,10 @@ from contextlib import closing
 import numpy as np
 from tqdm import tqdm
 
-from device_runtime.arrays import Array
-from device_runtime.files import cache_dir
-from device_runtime.parallel import map_ahead
-from device_runtime.preprocessing import Preprocessing
+from device_runtime.array_types import Array
+from device_runtime.model.preprocessing import Preprocessing
+from device_runtime.system.files import cache_dir
+from device_runtime.system.threads import map_ahead
 from toolkit.datasets.cells import LabelledCell
 
 _BATCH = 4

@@ -4,7 +4,7 @@ import io
 
 from matplotlib.figure import Figure
 
-from device_runtime.pages import data_uri
+from device_runtime.reports.pages import data_uri
 
 
 def png(figure: Figure) -> bytes:

@@ -9,9 +9,9 @@ from typing import Any
 
 import joblib
 
-from device_runtime.arrays import Array
+from device_runtime.array_types import Array
 from device_runtime.errors import SmearkitError
-from device_runtime.files import write_atomically
+from device_runtime.system.files import write_atomically
 from export.bundling import CheckSample, TrainedModel, build_bundle
 from export.pruning import prune
 

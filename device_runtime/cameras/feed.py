@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from device_runtime.arrays import Array
+from device_runtime.array_types import Array
 from device_runtime.cameras.interface import Camera, Exposure
 from device_runtime.errors import CameraError
 

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from device_runtime.arrays import Array
-from device_runtime.overlays import shrink
+from device_runtime.array_types import Array
+from device_runtime.imaging.previews import shrink
 
 _STILL, _MOVED = 0.97, 0.8
 _STILL_FRAMES = 2

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from device_runtime.arrays import Array
+from device_runtime.array_types import Array
 
 Exposure = dict[str, float]
 """A camera's own settings for exposure and white balance."""

@@ -6,10 +6,10 @@ import tempfile
 import threading
 from pathlib import Path
 
-from device_runtime.arrays import Array
+from device_runtime.array_types import Array
 from device_runtime.cameras.interface import Camera, Exposure
 from device_runtime.errors import CameraError, PictureError
-from device_runtime.pictures import read_picture
+from device_runtime.imaging.pictures import read_picture
 
 # Camera v2's whole sensor, binned. On other sensors rpicam picks the nearest mode and scales.
 _FRAME = ("--nopreview", "--width", "1640", "--height", "1232", "--denoise", "off")

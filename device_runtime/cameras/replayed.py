@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from device_runtime.arrays import Array
+from device_runtime.array_types import Array
 from device_runtime.cameras.interface import Camera
-from device_runtime.drawing.slide import slide_field
 from device_runtime.errors import CameraError, SmearkitError
-from device_runtime.pictures import list_pictures, read_picture
-from device_runtime.screening import WORKING_PIXELS
+from device_runtime.imaging.pictures import list_pictures, read_picture
+from device_runtime.screening.field import WORKING_PIXELS
+from device_runtime.synthetic.slide import slide_field
 
 
 class FolderCamera(Camera):

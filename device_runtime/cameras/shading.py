@@ -6,10 +6,10 @@ With its lens removed, a Pi camera darkens and changes colour towards the edges.
 import cv2
 import numpy as np
 
-from device_runtime.arrays import Array
+from device_runtime.array_types import Array
 from device_runtime.errors import FieldRejectedError
-from device_runtime.illumination import lit_view, resize
-from device_runtime.quality import MIN_BRIGHTNESS
+from device_runtime.imaging.illumination import lit_view, resize
+from device_runtime.screening.quality import MIN_BRIGHTNESS
 
 _SIZE = (320, 240)
 _GRID = (48, 36)

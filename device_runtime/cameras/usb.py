@@ -4,7 +4,7 @@ import logging
 
 import cv2
 
-from device_runtime.arrays import Array
+from device_runtime.array_types import Array
 from device_runtime.cameras.interface import Camera, Exposure
 from device_runtime.errors import CameraError
 

@@ -1,1 +1,1 @@
-"""The screening station: its records, the work at the microscope, and its web page."""
+"""The screening station: the work at the microscope, and its web application."""

@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 from flask import Request
 
 from device_runtime.errors import SmearkitError
-from device_runtime.files import write_atomically
+from device_runtime.system.files import write_atomically
 
 FREE_TRIES = 5
 _FIRST_WAIT, _LONGEST_WAIT = 30, 900

@@ -5,6 +5,8 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from device_runtime.errors import CameraError, SmearkitError
+from device_runtime.records.database import StorageError
+from device_runtime.records.records import NotFoundError
 from device_runtime.station import routes
 from device_runtime.station.access import (
     SECURITY_HEADERS,
@@ -12,9 +14,7 @@ from device_runtime.station.access import (
     TooManyTriesError,
     foreign_cause,
 )
-from device_runtime.station.database import StorageError
 from device_runtime.station.microscope import Microscope
-from device_runtime.station.records import NotFoundError
 
 _COOKIE = "smearkit_session"
 _STATUS = {NotFoundError: 404, TooManyTriesError: 429, CameraError: 503, StorageError: 507}

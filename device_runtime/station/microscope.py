@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from device_runtime.arrays import Array
-from device_runtime.bundle import Bundle
+from device_runtime.array_types import Array
 from device_runtime.cameras.feed import Frame, LiveFeed
 from device_runtime.cameras.focus import HandsFree
 from device_runtime.cameras.interface import Camera
 from device_runtime.cameras.shading import correct_shading, measure_shading
 from device_runtime.errors import CameraError, FieldRejectedError, PictureError, SmearkitError
-from device_runtime.parallel import available_cores
-from device_runtime.repeats import SeenFields
-from device_runtime.screening import screen_field
-from device_runtime.station.database import StorageError
-from device_runtime.station.records import Records, Row
-from device_runtime.station.stored_field import StoredField
+from device_runtime.model.bundle import Bundle
+from device_runtime.records.database import StorageError
+from device_runtime.records.records import Records, Row
+from device_runtime.records.stored_field import StoredField
+from device_runtime.screening.field import screen_field
+from device_runtime.screening.repeats import SeenFields
+from device_runtime.system.threads import available_cores
 
 RESERVED_BYTES = 200_000_000
 """Capture stops with this much free, which leaves room to review, finish and update."""

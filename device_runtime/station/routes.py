@@ -9,19 +9,19 @@ from typing import Any
 
 from flask import Blueprint, Response, render_template, request
 
-from device_runtime.calibration import rates_in_use
 from device_runtime.cameras.focus import focus_level
-from device_runtime.drawing.slide import DRAWN_NOTICE
+from device_runtime.counting.thin_film import Settings
 from device_runtime.errors import CameraError, SmearkitError
-from device_runtime.overlays import encode_jpeg, shrink
-from device_runtime.pages import render_page
-from device_runtime.slide import Settings
-from device_runtime.statements import DISCLAIMER
-from device_runtime.station import archives
-from device_runtime.station.entries import SlideEntry, moment
+from device_runtime.imaging.previews import encode_jpeg, shrink
+from device_runtime.model.calibration import rates_in_use
+from device_runtime.records import archives
+from device_runtime.records.entries import SlideEntry, moment
+from device_runtime.records.records import PAGE, Row
+from device_runtime.records.spreadsheet import csv_lines
+from device_runtime.reports.pages import render_page
+from device_runtime.reports.slide_wording import DISCLAIMER
 from device_runtime.station.microscope import Microscope
-from device_runtime.station.records import PAGE, Row
-from device_runtime.station.spreadsheet import csv_lines
+from device_runtime.synthetic.slide import DRAWN_NOTICE
 
 MAX_UPLOAD_BYTES = 40_000_000
 MAX_FORM_BYTES = 20_000

@@ -12,16 +12,16 @@ from pathlib import Path
 from flask import Flask
 from waitress.server import create_server
 
-from device_runtime.bundle import load_bundle
 from device_runtime.cameras.choice import choose_camera
 from device_runtime.errors import SmearkitError
-from device_runtime.parallel import prepare_for_threads
+from device_runtime.model.bundle import load_bundle
+from device_runtime.records.database import Database
+from device_runtime.records.records import Records
 from device_runtime.station.access import PinGate, is_loopback, read_pin
 from device_runtime.station.app import create_app, create_failure_app
-from device_runtime.station.database import Database
 from device_runtime.station.microscope import Microscope
-from device_runtime.station.records import Records
 from device_runtime.station.routes import MAX_UPLOAD_BYTES, StationOptions
+from device_runtime.system.threads import prepare_for_threads
 
 _RETRY_SECONDS = 60
 _log = logging.getLogger(__name__)

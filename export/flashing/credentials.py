@@ -9,8 +9,8 @@ from pathlib import Path
 import segno
 import segno.helpers
 
-from device_runtime.pages import render_page
-from device_runtime.statements import DISCLAIMER
+from device_runtime.reports.pages import render_page
+from device_runtime.reports.slide_wording import DISCLAIMER
 from device_runtime.station.access import new_pin
 from export.flashing.boot_partition import CardError, read_text
 from export.flashing.card.install import HOTSPOT_ADDRESS, PORT

@@ -16,7 +16,7 @@ import zipfile
 from pathlib import Path
 
 from device_runtime.errors import SmearkitError
-from device_runtime.files import cache_dir, write_atomically
+from device_runtime.system.files import cache_dir, write_atomically
 from export.flashing.boot_partition import PYTHON_OF
 
 PINS = Path(__file__).with_name("wheels.json")
@@ -28,6 +28,7 @@ _REQUIRED = (
     "flask",
     "waitress",
     "platformdirs",
+    "msgspec",
 )
 _PACKAGES = ("device_runtime", "export", "toolkit", "benchmarks")
 # pip does not widen one tag to the older ones. Bookworm has glibc 2.36.

@@ -6,8 +6,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from device_runtime.bundle import DEFAULT_BUNDLE, load_bundle
-from device_runtime.files import write_atomically
+from device_runtime.model.bundle import DEFAULT_BUNDLE, load_bundle
+from device_runtime.system.files import write_atomically
 from export.flashing import wheels
 from export.flashing.boot_partition import (
     PYTHON_OF,

@@ -9,9 +9,9 @@ import json
 import sys
 from pathlib import Path
 
-from device_runtime.bundle import load_bundle
-from device_runtime.drawing.fields import draw_field
-from device_runtime.overlays import encode_jpeg
+from device_runtime.imaging.previews import encode_jpeg
+from device_runtime.model.bundle import load_bundle
+from device_runtime.synthetic.fields import draw_field
 from tests.emulation.machine import Machine, run
 from tests.support.bundles import repack
 from tests.support.cards import apply_initramfs_fixup, make_card

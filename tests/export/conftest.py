@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from device_runtime.files import cache_dir, write_atomically
+from device_runtime.system.files import cache_dir, write_atomically
 from export.flashing import wheels
 
 

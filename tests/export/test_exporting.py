@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from sklearn.naive_bayes import GaussianNB
 
-from device_runtime.bundle import open_bundle
-from device_runtime.head import load_head
-from device_runtime.network import Interpreter, Network
-from device_runtime.preprocessing import Preprocessing
+from device_runtime.model.bundle import open_bundle
+from device_runtime.model.head import load_head
+from device_runtime.model.network import Interpreter, Network
+from device_runtime.model.preprocessing import Preprocessing
 from export import bundling
 from export.bundling import CheckSample, TrainedModel, build_bundle
 from export.pruning import prune

@@ -4,7 +4,7 @@ import shutil
 import pytest
 import yaml
 
-from device_runtime.files import cache_dir
+from device_runtime.system.files import cache_dir
 from export.flashing import writing
 from export.flashing.first_boot import HOOK
 from tests.support.bundles import repack

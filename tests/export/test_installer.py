@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from device_runtime.bundle import DEFAULT_BUNDLE, load_bundle
+from device_runtime.model.bundle import DEFAULT_BUNDLE, load_bundle
 from export.flashing import writing
 from export.flashing.card.install import Installer
 from tests.support.bundles import repack

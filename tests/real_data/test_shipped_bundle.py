@@ -6,11 +6,11 @@ import cv2
 import pytest
 
 from device_runtime.errors import FieldRejectedError
-from device_runtime.pictures import read_picture
-from device_runtime.screening import screen_field
+from device_runtime.imaging.pictures import read_picture
+from device_runtime.screening.field import screen_field
 from tests.support.commands import json_of
 from toolkit.datasets.fields import load_fields
-from toolkit.metrics import field_metrics, score_fields
+from toolkit.evaluation.metrics import field_metrics, score_fields
 
 pytestmark = pytest.mark.real_data
 

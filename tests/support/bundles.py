@@ -3,7 +3,7 @@
 import json
 import zipfile
 
-from device_runtime.bundle import DEFAULT_BUNDLE, MANIFEST, SEAL
+from device_runtime.model.bundle import DEFAULT_BUNDLE, MANIFEST, SEAL
 from export.bundling import pack
 
 

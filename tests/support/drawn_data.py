@@ -5,10 +5,10 @@ import json
 import numpy as np
 from PIL import Image
 
-from device_runtime.cropping import cut_cells
-from device_runtime.drawing.fields import draw_field
-from device_runtime.illumination import lit_view
-from device_runtime.overlays import encode_jpeg
+from device_runtime.imaging.cropping import cut_cells
+from device_runtime.imaging.illumination import lit_view
+from device_runtime.imaging.previews import encode_jpeg
+from device_runtime.synthetic.fields import draw_field
 
 
 def field_jpeg(seed, parasitaemia=0.0, size=(640, 480)):

@@ -9,10 +9,10 @@ import urllib.request
 from contextlib import closing, contextmanager
 
 from device_runtime.cameras.choice import choose_camera
+from device_runtime.records.database import Database
+from device_runtime.records.records import Records
 from device_runtime.station.app import create_app
-from device_runtime.station.database import Database
 from device_runtime.station.microscope import Microscope
-from device_runtime.station.records import Records
 from device_runtime.station.routes import StationOptions
 
 HEADERS = {"X-Smearkit": "1"}

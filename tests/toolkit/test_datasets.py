@@ -15,7 +15,7 @@ from toolkit.datasets.cells import LabelledCell, load_cells
 from toolkit.datasets.fields import load_fields
 from toolkit.datasets.nih import fetch_nih_cells
 from toolkit.datasets.splits import divide, split_cells
-from toolkit.recipes.paper_features import calibration_cells
+from toolkit.recipes.paper.extractor import calibration_cells
 
 
 @pytest.fixture(scope="module")

@@ -5,19 +5,19 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from device_runtime.bundle import load_bundle
 from device_runtime.errors import SmearkitError
-from device_runtime.preprocessing import Preprocessing
+from device_runtime.model.bundle import load_bundle
+from device_runtime.model.preprocessing import Preprocessing
 from tests.support.commands import json_of, refusal, succeeds
 from tests.support.drawn_data import write_cells, write_coco
 from toolkit.datasets.cells import load_cells
+from toolkit.evaluation.metrics import cell_metrics, sensitivity_at
 from toolkit.features import cached_features
 from toolkit.heads import PUBLISHED
-from toolkit.metrics import cell_metrics, sensitivity_at
-from toolkit.recipes import vgg16
-from toolkit.recipes.factorising import factorise
 from toolkit.recipes.field.threshold import choose_threshold
-from toolkit.recipes.low_rank import fit_pair
+from toolkit.recipes.paper import vgg16
+from toolkit.recipes.paper.factorising import factorise
+from toolkit.recipes.paper.low_rank import fit_pair
 
 
 @pytest.fixture(scope="module")

@@ -1,1 +1,1 @@
-"""One module for each `smearkit` command, imported only when it runs."""
+"""The commands that need a laptop. Each is imported only when it runs."""

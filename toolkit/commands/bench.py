@@ -6,10 +6,10 @@ import click
 
 from benchmarks import results
 from benchmarks.engine import measure
-from device_runtime.drawing.slide import write_drawn_slide
-from device_runtime.files import write_atomically
-from device_runtime.pictures import list_pictures
-from toolkit.commands import options
+from device_runtime.cli import options
+from device_runtime.imaging.pictures import list_pictures
+from device_runtime.synthetic.slide import write_drawn_slide
+from device_runtime.system.files import write_atomically
 
 
 @click.command()

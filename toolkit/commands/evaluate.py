@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
-from device_runtime.bundle import load_bundle
+from device_runtime.cli import options
 from device_runtime.errors import SmearkitError
-from toolkit.commands import options
+from device_runtime.model.bundle import load_bundle
 from toolkit.datasets.sources import load_sources
 from toolkit.datasets.splits import TRAINING, VALIDATION, Part
-from toolkit.metrics import cell_metrics, laboratory_metrics, score_cells, score_fields
-from toolkit.summaries import cells_line, fields_line
+from toolkit.evaluation.metrics import cell_metrics, laboratory_metrics, score_cells, score_fields
+from toolkit.evaluation.summaries import cells_line, fields_line
 
 
 @click.command()

@@ -2,16 +2,17 @@ from pathlib import Path
 
 import click
 
-from device_runtime.bundle import load_bundle
-from device_runtime.files import write_atomically
-from toolkit.commands import options
+from device_runtime.cli import options
+from device_runtime.model.bundle import load_bundle
+from device_runtime.system.files import write_atomically
+from toolkit.commands import training_options
 from toolkit.runs import Run
 
 
 @click.command()
 @click.argument("run", type=options.FOLDER)
 @click.option("--out", type=options.FILE, required=True, help="The bundle to write, FILE.zip.")
-@click.option("--head", type=options.HEADS, help="[default: the best on validation data]")
+@click.option("--head", type=training_options.HEADS, help="[default: the best on validation data]")
 def export(run: Path, out: Path, head: str | None) -> None:
     """Write a verified bundle. A run holds pickles, so export only runs that you trust."""
     write_atomically(out, Run(run).bundle(head))

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
+from device_runtime.cli import options
 from export.flashing.writing import SHEET, carry_out, plan_flash
-from toolkit.commands import options
 
 
 @click.command()

@@ -6,11 +6,12 @@ import click
 import numpy as np
 from tqdm import tqdm
 
+from device_runtime.cli import options
 from device_runtime.errors import SmearkitError
-from device_runtime.files import write_atomically
-from toolkit.commands import options
+from device_runtime.system.files import write_atomically
+from toolkit.commands import training_options
 from toolkit.datasets.cells import load_cells
-from toolkit.recipes.paper_features import PaperExtractor
+from toolkit.recipes.paper.extractor import PaperExtractor
 from toolkit.selection import TextureDescriber
 from toolkit.selection.comparison import Protocol, compare_methods
 from toolkit.selection.report import comparison_page
@@ -39,8 +40,8 @@ _SETS = ("texture", "vgg16", "both")
     default=Protocol.selection_cells,
     show_default=True,
 )
-@options.weights
-@options.seed
+@training_options.weights
+@training_options.seed
 def select(
     data: tuple[str, ...],
     out: Path,

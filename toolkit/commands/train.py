@@ -4,13 +4,14 @@ from typing import Any
 
 import click
 
+from device_runtime.cli import options
 from device_runtime.errors import SmearkitError
-from toolkit.commands import options
+from toolkit.commands import training_options
 from toolkit.datasets.nih import fetch_nih_cells
 from toolkit.datasets.sources import load_sources
+from toolkit.evaluation.summaries import cells_line, fields_line
 from toolkit.heads import PUBLISHED
 from toolkit.runs import REPORT, Run
-from toolkit.summaries import cells_line, fields_line
 
 
 @click.command()
@@ -24,7 +25,7 @@ from toolkit.summaries import cells_line, fields_line
 )
 @click.argument("more_data", nargs=-1, metavar="")
 @click.option("--out", type=options.FOLDER, required=True, help="The run's folder.")
-@click.option("--head", type=options.HEADS, help="Fit this head alone.")
+@click.option("--head", type=training_options.HEADS, help="Fit this head alone.")
 @click.option(
     "--split", type=click.Choice(["patient", "random"]), default="patient", show_default=True
 )
@@ -41,8 +42,8 @@ from toolkit.summaries import cells_line, fields_line
     default=1,
     help="Field recipe: scale the length of training.  [default: 1]",
 )
-@options.weights
-@options.seed
+@training_options.weights
+@training_options.seed
 def train(
     recipe: str,
     data: tuple[str, ...],
@@ -66,7 +67,7 @@ def train(
         _prepare_tensorflow_for_training()
     cells, fields = load_sources(data + more_data or [str(fetch_nih_cells())])
     if recipe == "paper":
-        from toolkit.recipes.paper import train_paper
+        from toolkit.recipes.paper.recipe import train_paper
 
         if fields:
             raise SmearkitError(

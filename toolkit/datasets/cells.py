@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePath, PurePosixPath
 
-from device_runtime.arrays import Array
+from device_runtime.array_types import Array
 from device_runtime.errors import PictureError, SmearkitError
-from device_runtime.pictures import is_picture_name, list_pictures, read_cell
+from device_runtime.imaging.pictures import is_picture_name, list_pictures, read_cell
 
 TFDS_SOURCE = "tfds:malaria"
 MAX_CELL_BYTES = 20_000_000

@@ -9,9 +9,9 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from device_runtime.arrays import Array
+from device_runtime.array_types import Array
 from device_runtime.errors import SmearkitError
-from device_runtime.pictures import list_pictures
+from device_runtime.imaging.pictures import list_pictures
 
 LABELS_FILE = "labels.json"
 RED_CELLS = ("uninfected", "parasitized", "uncertain")

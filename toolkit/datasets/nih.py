@@ -5,7 +5,7 @@ from pathlib import Path
 import pooch
 
 from device_runtime.errors import SmearkitError
-from device_runtime.files import cache_dir
+from device_runtime.system.files import cache_dir
 
 URL = "https://data.lhncbc.nlm.nih.gov/public/Malaria/cell_images.zip"
 SHA256 = "0a949556b2414159b5100192609805376654c4266d8d187be9b1922fad43c668"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from device_runtime.arrays import Array
+from device_runtime.array_types import Array
 from device_runtime.errors import SmearkitError
 from toolkit.datasets.cells import LabelledCell
 from toolkit.datasets.fields import LabelledField

@@ -14,8 +14,8 @@ from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.preprocessing import StandardScaler
 from tqdm import tqdm
 
-from device_runtime.arrays import Array
-from toolkit.metrics import cell_metrics
+from device_runtime.array_types import Array
+from toolkit.evaluation.metrics import cell_metrics
 from toolkit.selection.congruent import CongruentFeatureSelector
 
 METHODS = ("congruent", "anova", "mutual_information", "recursive", "random")

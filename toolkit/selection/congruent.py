@@ -11,7 +11,7 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from device_runtime.arrays import Array
+from device_runtime.array_types import Array
 
 _BLOCK = 256
 _RIDGE = 0.02  # Keeps a feature that the chosen ones nearly explain from winning on noise.

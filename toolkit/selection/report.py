@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from device_runtime.pages import render_page
+from device_runtime.reports.pages import render_page
 from toolkit.plots import png_uri
 from toolkit.selection.comparison import METHODS
 from toolkit.selection.texture import REGIONS, region_map

@@ -9,8 +9,9 @@ from skimage.feature import local_binary_pattern
 from skimage.filters import gabor_kernel
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from device_runtime.arrays import Array
-from device_runtime.preprocessing import OPTICAL_DENSITY, square_cells
+from device_runtime.array_types import Array
+from device_runtime.imaging.density import OPTICAL_DENSITY
+from device_runtime.model.preprocessing import square_cells
 
 RINGS, SECTORS = 3, 4
 REGIONS = RINGS * SECTORS

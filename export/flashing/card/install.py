@@ -225,7 +225,7 @@ class Installer:
         python = [sys.executable, "-P", "-s"]
         environment = {"PYTHONPATH": str(release / "site"), "PATH": "/usr/bin:/bin"}
         # Importing as root leaves compiled modules, which the station's user could not write.
-        imports = [*python, "-c", "import toolkit.cli, toolkit.commands.serve"]
+        imports = [*python, "-c", "import toolkit.cli, device_runtime.cli.serve"]
         doctor = [
             *python,
             "-m",

@@ -15,8 +15,8 @@ from device_runtime.cameras.interface import Camera
 from device_runtime.cameras.pi import PiCamera
 from device_runtime.cameras.shading import correct_shading, measure_shading
 from device_runtime.cameras.usb import UsbCamera
-from device_runtime.drawing.fields import draw_field
 from device_runtime.errors import CameraError, FieldRejectedError
+from device_runtime.synthetic.fields import draw_field
 from tests.support.drawn_data import field_jpeg
 from tests.support.stations import wait_until
 

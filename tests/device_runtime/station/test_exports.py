@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from device_runtime.station.spreadsheet import as_text
+from device_runtime.records.spreadsheet import as_text
 from tests.support.commands import refusal, succeeds
 from tests.support.drawn_data import field_jpeg
 from tests.support.stations import TRICKY_TEXTS, station

@@ -7,12 +7,12 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from device_runtime.bundle import load_bundle
 from device_runtime.cameras.interface import Camera
+from device_runtime.counting.thin_film import Settings
 from device_runtime.errors import SmearkitError
-from device_runtime.slide import Settings
-from device_runtime.station import entries
-from device_runtime.station.database import Database
+from device_runtime.model.bundle import load_bundle
+from device_runtime.records import entries
+from device_runtime.records.database import Database
 from device_runtime.station.routes import StationOptions
 from tests.support.bundles import repack
 from tests.support.drawn_data import field_jpeg

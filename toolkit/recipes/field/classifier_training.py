@@ -8,9 +8,9 @@ import keras
 import numpy as np
 from keras import ops
 
-from device_runtime.arrays import Array
-from device_runtime.head import logistic
-from device_runtime.preprocessing import Preprocessing
+from device_runtime.array_types import Array
+from device_runtime.model.head import logistic
+from device_runtime.model.preprocessing import Preprocessing
 from toolkit.recipes.field.crop_pools import (
     FIELD_NEGATIVE,
     FIELD_POSITIVE,

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 import numpy as np
 from tqdm import tqdm
 
-from device_runtime.arrays import Array
-from device_runtime.comparing import against_field
-from device_runtime.cropping import cut_cells
-from device_runtime.finder import CellFinder
-from device_runtime.illumination import lit_view
-from device_runtime.outlines import RAYS, Outlines
-from device_runtime.parallel import map_ahead
-from device_runtime.pictures import read_picture
-from device_runtime.preprocessing import Preprocessing, median_colours, square_cells
+from device_runtime.array_types import Array
+from device_runtime.imaging.cell_differences import against_field
+from device_runtime.imaging.cropping import cut_cells
+from device_runtime.imaging.illumination import lit_view
+from device_runtime.imaging.outlines import RAYS, Outlines
+from device_runtime.imaging.pictures import read_picture
+from device_runtime.model.finder import CellFinder
+from device_runtime.model.preprocessing import Preprocessing, median_colours, square_cells
+from device_runtime.system.threads import map_ahead
 from toolkit.datasets.cells import LabelledCell
 from toolkit.datasets.fields import RED_CELLS, LabelledField, box_centres, match_boxes, within_any
 

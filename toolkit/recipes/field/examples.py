@@ -8,9 +8,9 @@ from functools import partial
 import cv2
 import numpy as np
 
-from device_runtime.arrays import Array
-from device_runtime.drawing.canvas import log_uniform
-from device_runtime.preprocessing import OPTICAL_DENSITY
+from device_runtime.array_types import Array
+from device_runtime.imaging.density import OPTICAL_DENSITY
+from device_runtime.synthetic.canvas import log_uniform
 from toolkit.recipes.field import paintings
 from toolkit.recipes.field.crop_pools import (
     FIELD_NEGATIVE,

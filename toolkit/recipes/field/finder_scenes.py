@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from device_runtime.arrays import Array
-from device_runtime.comparing import WHITE_CELL_DENSITY, against_field
-from device_runtime.drawing.canvas import Stain, log_uniform
-from device_runtime.drawing.fields import Look, draw_field
-from device_runtime.finder import DIAMETER, CellFinder
-from device_runtime.illumination import lit_view
-from device_runtime.outlines import RAYS, Outlines
-from device_runtime.pictures import read_picture
+from device_runtime.array_types import Array
+from device_runtime.imaging.cell_differences import WHITE_CELL_DENSITY, against_field
+from device_runtime.imaging.illumination import lit_view
+from device_runtime.imaging.outlines import RAYS, Outlines
+from device_runtime.imaging.pictures import read_picture
+from device_runtime.model.finder import DIAMETER, CellFinder
+from device_runtime.synthetic.canvas import Stain, log_uniform
+from device_runtime.synthetic.fields import Look, draw_field
 from toolkit.datasets.fields import (
     NOT_RED_CELLS,
     RED_CELLS,

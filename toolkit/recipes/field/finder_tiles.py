@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from device_runtime.arrays import Array
-from device_runtime.drawing.canvas import log_uniform
-from device_runtime.finder import DIAMETER, INPUT_RANGE, STRIDE
-from device_runtime.outlines import RAYS
+from device_runtime.array_types import Array
+from device_runtime.imaging.outlines import RAYS
+from device_runtime.model.finder import DIAMETER, INPUT_RANGE, STRIDE
+from device_runtime.synthetic.canvas import log_uniform
 from toolkit.recipes.field.finder_scenes import SCENE_DIAMETER, Scene
 
 TILE = 96

@@ -8,9 +8,9 @@ import numpy as np
 from keras import ops
 from tqdm import tqdm, trange
 
-from device_runtime.arrays import Array
-from device_runtime.finder import ODDS_SCALE, CellFinder
-from device_runtime.outlines import RAYS
+from device_runtime.array_types import Array
+from device_runtime.imaging.outlines import RAYS
+from device_runtime.model.finder import ODDS_SCALE, CellFinder
 from export.quantising import to_int8
 from toolkit.datasets.fields import LabelledField
 from toolkit.recipes.field.finder_scenes import Scene, drawn_scene, real_scene

@@ -8,7 +8,7 @@ import keras
 import tensorflow as tf
 from tqdm import trange
 
-from device_runtime.arrays import Array
+from device_runtime.array_types import Array
 
 _UPDATE_SIZE = 0.25  # About AdamW's, so that one learning rate suits kernels and the rest.
 

@@ -4,10 +4,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from device_runtime.arrays import Array
-from device_runtime.comparing import MIN_DENSITY, WHITE_CELL_DENSITY
-from device_runtime.drawing import distractors, parasites
-from device_runtime.drawing.canvas import Canvas, Stain, log_uniform, point_at, point_within, wobble
+from device_runtime.array_types import Array
+from device_runtime.imaging.cell_differences import MIN_DENSITY, WHITE_CELL_DENSITY
+from device_runtime.synthetic import distractors, parasites
+from device_runtime.synthetic.canvas import (
+    Canvas,
+    Stain,
+    log_uniform,
+    point_at,
+    point_within,
+    wobble,
+)
 from toolkit.recipes.field.photographing import SIDE
 
 _CANVAS = Canvas.square(SIDE)

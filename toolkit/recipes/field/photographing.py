@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from device_runtime.arrays import Array
-from device_runtime.drawing.canvas import log_uniform, point_at, point_within
-from device_runtime.preprocessing import excess_density, square_cells
+from device_runtime.array_types import Array
+from device_runtime.model.preprocessing import excess_density, square_cells
+from device_runtime.synthetic.canvas import log_uniform, point_at, point_within
 from toolkit.recipes.field.crop_pools import PREPROCESSING
 
 SIDE = PREPROCESSING.side

@@ -8,25 +8,31 @@ from typing import Any
 import numpy as np
 from tqdm import trange
 
-from device_runtime.arrays import Array
-from device_runtime.bundle import Bundle
+from device_runtime.array_types import Array
+from device_runtime.counting.rates import ErrorRates
 from device_runtime.errors import SmearkitError
-from device_runtime.finder import CellFinder
-from device_runtime.network import Network
-from device_runtime.rates import ErrorRates
+from device_runtime.model.bundle import Bundle
+from device_runtime.model.finder import CellFinder
+from device_runtime.model.network import Network
 from export.bundling import CheckSample, TrainedFirstLook, TrainedModel
 from export.quantising import to_int8
 from toolkit.datasets.cells import LabelledCell
 from toolkit.datasets.fields import LabelledField
 from toolkit.datasets.splits import TEST, TRAINING, VALIDATION, divide
+from toolkit.evaluation.metrics import (
+    cell_metrics,
+    error_rates,
+    laboratory_metrics,
+    score_cells,
+    score_fields,
+)
+from toolkit.evaluation.run_report import run_report
 from toolkit.heads import new_head
-from toolkit.metrics import cell_metrics, error_rates, laboratory_metrics, score_cells, score_fields
 from toolkit.recipes.field import stages
 from toolkit.recipes.field.classifier_training import CLOSE_LOOK, FIRST_LOOK, Design, beliefs
 from toolkit.recipes.field.crop_pools import Pool, collect_crops
 from toolkit.recipes.field.examples import Examples
 from toolkit.recipes.field.threshold import CLEARS_BELOW, choose_threshold
-from toolkit.run_report import run_report
 from toolkit.runs import Run, fingerprint
 
 _HEAD_BATCHES, _BATCH = 120, 128

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from device_runtime.files import cache_dir, write_atomically
+from device_runtime.system.files import cache_dir, write_atomically
 from toolkit.datasets.fields import LabelledField
 from toolkit.recipes.field.classifier_training import Design, build_classifier, train_classifier
 from toolkit.recipes.field.crop_pools import Pool

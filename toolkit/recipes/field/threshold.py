@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from device_runtime.arrays import Array
-from toolkit.metrics import ScoredField
+from device_runtime.array_types import Array
+from toolkit.evaluation.metrics import ScoredField
 
 MIN_RING_SENSITIVITY = 0.84
 MIN_FIELD_SENSITIVITY = 0.9

@@ -1,0 +1,1 @@
+"""Remakes the measured tables and plots of the docs: `python -m benchmarks.study --help`."""

@@ -1,0 +1,68 @@
+"""Load any model file of the study as a function, on one thread."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+
+def load_contender(path: Path) -> tuple[Callable[[Any], Any], Any]:
+    """The model and an input for it. Each library is imported only if needed, for memory's sake."""
+    rng = np.random.default_rng(0)
+    if path.suffix == ".tflite":
+        from device_runtime.model.network import Network
+
+        network = Network(path.read_bytes())
+        batch = 1 if network.input_shape[0] > 100 else 31
+        return network, rng.random((batch, *network.input_shape), np.float32)
+    if path.suffix == ".keras":
+        import keras
+        import tensorflow as tf
+
+        tf.config.threading.set_intra_op_parallelism_threads(1)
+        tf.config.threading.set_inter_op_parallelism_threads(1)
+        graph = tf.function(keras.saving.load_model(path), jit_compile=False)
+        return lambda pixels: graph(pixels).numpy(), rng.random((1, 224, 224, 3), np.float32)
+    if path.suffix == ".onnx":
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        session = onnxruntime.InferenceSession(path, options)
+        return lambda pixels: session.run(None, {"pixels": pixels})[0], rng.random(
+            (1, 224, 224, 3), np.float32
+        )
+    if path.suffix == ".zip":
+        return _bundle_contender(path)
+    features = np.load(path.with_name("features.npy"))[:1]
+    if path.suffix == ".joblib":
+        import joblib
+
+        estimator = joblib.load(path)
+        return estimator.predict, features
+    from device_runtime.model.head import load_head
+
+    return load_head(path.suffix.removeprefix("."), path.read_bytes()), features
+
+
+def _bundle_contender(path: Path) -> tuple[Callable[[Any], Any], Any]:
+    """Extractor and head on stored inputs. After a first look, only those that it would pass on."""
+    from device_runtime.model.bundle import load_bundle
+
+    scorer = load_bundle(path).scorer
+    with np.load(path.with_suffix(".npz")) as stored:
+        if not scorer.first_look:
+            return scorer.score_inputs, stored["close"]
+        first, close = stored["first"], stored["close"]
+    quick = scorer.first_look.scorer
+
+    def both_looks(inputs: Any) -> Any:
+        if len(close):
+            scorer.score_inputs(close)
+        batches = range(0, len(inputs), quick.batch_size)
+        return np.concatenate(
+            [quick.score_inputs(inputs[i : i + quick.batch_size]) for i in batches]
+        )
+
+    return both_looks, first

@@ -1,0 +1,143 @@
+"""Build the model files that the study times, and measure their accuracy."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import joblib
+import keras
+import numpy as np
+import tensorflow as tf
+
+from benchmarks.study.onnx_peer import write_onnx
+from device_runtime.imaging.cell_differences import against_field
+from device_runtime.imaging.cropping import cut_cells
+from device_runtime.model.bundle import DEFAULT_BUNDLE, load_bundle
+from device_runtime.model.network import Network
+from device_runtime.screening.field import screen_field
+from export.quantising import converter_for, to_int8
+from export.transpiling import reference_scores, transpile
+from toolkit.datasets.cells import LabelledCell
+from toolkit.datasets.splits import TEST, divide
+from toolkit.evaluation.metrics import score_cells
+from toolkit.features import cached_features
+from toolkit.recipes.paper.extractor import PaperExtractor, calibration_cells, short_hash
+from toolkit.recipes.paper.recipe import CHECK_CELLS
+from toolkit.recipes.paper.vgg16 import PREPROCESSING
+from toolkit.runs import Run
+
+
+def write_models(folder: Path, cells: Sequence[LabelledCell], run: Run, pruned: Run) -> None:
+    """`run` has the paper's five heads, and `pruned` its logistic and SVM on selected features."""
+    extractor = PaperExtractor(cells, None, 0)
+    vgg = extractor.keras_model
+    vgg.save(folder / "vgg16-float32.keras")
+    (folder / "vgg16-int8.tflite").write_bytes(extractor.int8_model)
+    (folder / "vgg16-float32.tflite").write_bytes(_to_float(vgg))
+    (folder / "vgg16-float16.tflite").write_bytes(_to_float(vgg, half=True))
+    write_onnx(
+        vgg, PREPROCESSING([cell.pixels() for cell in calibration_cells(cells, 0)[:4]]), folder
+    )
+    (folder / "nlm-shape-float32.tflite").write_bytes(_to_float(_nlm_shaped()))
+    mobilenet = keras.applications.MobileNet(weights=None)
+    (folder / "mobilenet-int8.tflite").write_bytes(
+        to_int8(mobilenet, PREPROCESSING([cells[0].pixels()]))
+    )
+
+    for name in run.metrics()["heads"]:
+        model, sample, _ = run.load_model(name)
+        stored = transpile(model.estimator)
+        (folder / f"{name}.{stored.kind}").write_bytes(stored.content)
+        if "n_jobs" in model.estimator.get_params():
+            model.estimator.set_params(n_jobs=None)
+        joblib.dump(model.estimator, folder / f"{name}.joblib")
+        np.save(folder / "features.npy", sample.int8)
+
+    for label, source in (("paper", run), ("pruned", pruned)):
+        for name in ("logistic", "svm"):
+            (folder / f"{label}-{name}.zip").write_bytes(source.bundle(name))
+            np.savez(folder / f"{label}-{name}.npz", close=PREPROCESSING([cells[0].pixels()]))
+
+
+def write_field_model(folder: Path, fields: Sequence[Path]) -> float:
+    """The default bundle, with its inputs from `fields`. Returns the share looked at closely."""
+    bundle = load_bundle()
+    assert bundle.scorer.first_look
+    quick, first, close = bundle.scorer.first_look, [], []
+    for field in fields:
+        screened = screen_field(bundle, field)
+        crops = cut_cells(screened.view, screened.outlines)
+        differences = against_field(screened.view, screened.outlines)
+        first.append(quick.scorer.preprocessing(crops, differences))
+        passed_on = quick.scorer.score_inputs(first[-1]) >= quick.clears_below
+        close.append(bundle.scorer.preprocessing(crops, differences)[passed_on])
+    np.savez(folder / "field.npz", first=np.concatenate(first), close=np.concatenate(close))
+    shutil.copy(DEFAULT_BUNDLE, folder / "field.zip")
+    (folder / "first-look.tflite").write_bytes(quick.scorer.extractor.model)
+    (folder / "close-look.tflite").write_bytes(bundle.scorer.extractor.model)
+    return sum(map(len, close)) / sum(map(len, first))
+
+
+def measure_accuracy(
+    folder: Path, cells: Sequence[LabelledCell], run: Run, pruned: Run
+) -> dict[str, float]:
+    """By file name. Extractors share the logistic head and a sample of the test cells."""
+    test = divide(cells, [], "patient", 0)[0][TEST]
+    chosen = test.sample(CHECK_CELLS, 0).cells
+    model, sample, _ = run.load_model("logistic")
+    features = {"vgg16-int8.tflite": sample.int8, "vgg16-float32.keras": sample.float32}
+    for name in ("vgg16-float32.tflite", "vgg16-float16.tflite"):
+        content = (folder / name).read_bytes()
+        features[name] = cached_features(
+            chosen, PREPROCESSING, Network(content), short_hash(content)
+        )
+    accuracy = {
+        name: float(np.mean((reference_scores(model.estimator, values) >= 0.5) == sample.labels))
+        for name, values in features.items()
+    }
+    for name, figures in run.metrics()["heads"].items():
+        accuracy |= {path.name: figures["accuracy"] for path in folder.glob(f"{name}.*")}
+    for label, source in (("paper", run), ("pruned", pruned)):
+        accuracy |= {
+            f"{label}-{name}.zip": head["accuracy"]
+            for name, head in source.metrics()["heads"].items()
+        }
+    bundle = load_bundle()
+    accuracy["field.zip"] = float(
+        np.mean((score_cells(bundle.scorer, test.cells) >= bundle.threshold) == test.labels)
+    )
+    return accuracy
+
+
+def pruning_difference(folder: Path, cells: Sequence[LabelledCell], pruned: Run) -> float:
+    """How far a pruned bundle's scores are from the whole extractor's with that selection."""
+    chosen = cells[:: len(cells) // 20]
+    whole = PaperExtractor(cells, None, 0).int8_features(chosen)
+    worst = 0.0
+    for name in ("logistic", "svm"):
+        model, _, selected = pruned.load_model(name)
+        scores = score_cells(load_bundle(folder / f"pruned-{name}.zip").scorer, chosen)
+        worst = max(
+            worst,
+            float(np.abs(scores - reference_scores(model.estimator, whole[:, selected])).max()),
+        )
+    return worst
+
+
+def _to_float(model: Any, *, half: bool = False) -> bytes:
+    with converter_for(model) as converter:
+        if half:
+            converter.optimizations = [tf.lite.Optimize.DEFAULT]
+            converter.target_spec.supported_types = [tf.float16]
+        return bytes(converter.convert())
+
+
+def _nlm_shaped() -> Any:
+    """NLM Malaria Screener's layers, with random weights and, in its favour, no padding."""
+    maps = cell = keras.Input((44, 44, 3))
+    for filters in (16, 32, 64, 128, 256):
+        maps = keras.layers.Conv2D(filters, 3, activation="relu")(maps)
+        if filters in (32, 128):
+            maps = keras.layers.MaxPooling2D()(maps)
+    return keras.Model(cell, keras.layers.Dense(2)(keras.layers.GlobalAveragePooling2D()(maps)))

@@ -1,0 +1,1 @@
+"""The pytest-benchmark suite that `python -m benchmarks.study` prepares and runs."""

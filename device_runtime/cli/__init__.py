@@ -1,0 +1,1 @@
+"""The commands that run on a Pi. Each is imported only when it runs."""

@@ -1,0 +1,44 @@
+from pathlib import Path
+
+import click
+
+from device_runtime.cli import options
+from device_runtime.counting.thin_film import clean_limit
+from device_runtime.imaging.pictures import list_pictures
+from device_runtime.model import calibration
+from device_runtime.model.bundle import load_bundle
+from device_runtime.screening.slide import screen_slide
+
+
+@click.command()
+@options.paths
+@options.bundle
+@options.threads
+@options.data_dir
+def calibrate(
+    paths: tuple[Path, ...], bundle_path: Path | None, threads: int | None, data_dir: Path
+) -> None:
+    """Measure this microscope's false flags on slides known to be negative.
+
+    Each folder of pictures is one slide. `screen` and the station then use the result, with this
+    bundle only. Five slides of 5,000 cells make a good calibration.
+    """
+    slides: dict[Path, list[Path]] = {}
+    for picture in list_pictures(paths, in_depth=True):
+        slides.setdefault(picture.parent.resolve(), []).append(picture)
+    bundle = load_bundle(bundle_path)
+    tallies = {}
+    for folder, pictures in slides.items():
+        slide = screen_slide(bundle, pictures, threads)
+        tallies[str(folder)] = slide.tally
+        for field in slide.fields:
+            if field.reason:
+                click.echo(f"{field.file}: not counted: {field.reason}", err=True)
+    rate = calibration.calibrate(bundle, tallies, data_dir)
+    for name, tally in tallies.items():
+        click.echo(f"{name}: {tally.flagged} flagged of {tally.cells:,} cells")
+    click.echo(
+        f"False flags per 1,000 cells: {1000 * rate.mean:.2f}. "
+        f"A clean slide of 5,000 cells may give up to {clean_limit(5000, rate)}.\n"
+        f"Stored for {bundle.name} in {calibration.calibration_path(bundle, data_dir)}"
+    )

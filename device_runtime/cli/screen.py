@@ -1,0 +1,72 @@
+import json
+from pathlib import Path
+
+import click
+
+from device_runtime.cli import options
+from device_runtime.counting.thin_film import RED_CELL_RANGE, Settings, judge_slide
+from device_runtime.imaging.pictures import list_pictures
+from device_runtime.model.bundle import load_bundle
+from device_runtime.model.calibration import rates_in_use
+from device_runtime.reports.slide_wording import describe, slide_json
+from device_runtime.screening.slide import screen_slide
+from device_runtime.system.files import write_atomically
+
+
+@click.command()
+@options.paths
+@options.bundle
+@options.threads
+@options.as_json
+@click.option(
+    "--report",
+    type=options.FILE,
+    callback=options.check_report_name,
+    help="Write a page, FILE.html.",
+)
+@click.option(
+    "--red-cells",
+    type=click.IntRange(*RED_CELL_RANGE),
+    help="The patient's red cells per µL.  [default: 5000000]",
+)
+@options.target_cells
+@options.warn_percent
+@options.data_dir
+def screen(
+    paths: tuple[Path, ...],
+    bundle_path: Path | None,
+    threads: int | None,
+    as_json: bool,
+    report: Path | None,
+    red_cells: int | None,
+    target_cells: int,
+    warn_percent: tuple[float, float],
+    data_dir: Path,
+) -> None:
+    """Screen the fields of one slide: picture files, or a folder of them."""
+    files = list_pictures(paths)
+    bundle = load_bundle(bundle_path)
+    rates = rates_in_use(bundle, data_dir)
+    calibrated = rates is not bundle.rates
+    slide = screen_slide(bundle, files, threads, pictures=report is not None)
+    result = judge_slide(slide.tally, rates, Settings(target_cells, warn_percent), red_cells)
+    if as_json:
+        delegated = bundle.scorer.extractor.delegated
+        about = {"name": bundle.name, "calibrated": calibrated, "xnnpack": delegated}
+        # Field by field, so that a long slide's JSON is never in memory at once.
+        click.echo(f'{{"slide": {json.dumps(slide_json(result))},\n "bundle": {json.dumps(about)},')
+        for number, field in enumerate(slide.fields):
+            click.echo(("," if number else ' "fields": [') + json.dumps(field.as_json()))
+        click.echo("]}")
+    else:
+        for field in slide.fields:
+            counts = f"{len(field.scores)} cells, {field.flagged.sum()} flagged"
+            outcome = f"not counted: {field.reason}" if field.reason else counts
+            click.echo(f"{click.format_filename(field.file)}: {outcome}")
+        click.echo(f"\n{describe(result).as_text()}")
+    if report:
+        from device_runtime.reports.slide_page import slide_report
+
+        page = slide_report(slide, result, bundle, calibrated=calibrated)
+        write_atomically(report, page, private=True)
+        click.echo(f"Report: {report}", err=True)

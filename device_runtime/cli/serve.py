@@ -1,0 +1,68 @@
+import shlex
+from pathlib import Path
+
+import click
+
+from device_runtime.cli import options
+from device_runtime.counting.thin_film import Settings
+from device_runtime.station.microscope import RESERVED_BYTES
+from device_runtime.station.routes import StationOptions
+from device_runtime.station.server import Address, run_station
+from device_runtime.system.machine import pi_model
+
+
+@click.command()
+@options.camera
+@options.bundle
+@options.data_dir
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="Any other address needs the PIN."
+)
+@click.option("--port", type=click.IntRange(0, 65535), default=8080, show_default=True)
+@click.option(
+    "--pin-file", type=options.FILE, help="[default: `pin` in the data folder, made at random]"
+)
+@options.target_cells
+@options.warn_percent
+@click.option(
+    "--reserve-mb",
+    type=click.IntRange(0),
+    default=RESERVED_BYTES // 10**6,
+    show_default=True,
+    help="Capture stops when no more than this is free.",
+)
+@click.option(
+    "--shutdown-command", help="[default: `systemctl poweroff` on a Pi, and none elsewhere]"
+)
+@click.option(
+    "--notice-file", type=options.FILE, help="Show this file's text at the top of the page."
+)
+@click.option(
+    "--unattended", is_flag=True, help="Show a failed start in the browser, for a minute."
+)
+def serve(
+    camera: str,
+    bundle_path: Path | None,
+    data_dir: Path,
+    host: str,
+    port: int,
+    pin_file: Path | None,
+    target_cells: int,
+    warn_percent: tuple[float, float],
+    reserve_mb: int,
+    shutdown_command: str | None,
+    notice_file: Path | None,
+    unattended: bool,
+) -> None:
+    """Run the screening station: capture, review and records in a browser."""
+    shutdown = shlex.split(shutdown_command or ("systemctl poweroff" if pi_model() else ""))
+    run_station(
+        Address(host, port),
+        data_dir,
+        bundle_path,
+        camera,
+        StationOptions(Settings(target_cells, warn_percent), tuple(shutdown), notice_file),
+        pin_file=pin_file,
+        reserved_bytes=reserve_mb * 10**6,
+        unattended=unattended,
+    )

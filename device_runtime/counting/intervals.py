@@ -1,0 +1,49 @@
+"""The two distributions that slide statistics need. SciPy would cost a Pi 50 MB of memory."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from device_runtime.array_types import Array
+
+
+@lru_cache(maxsize=256)
+def exact_interval(events: int, trials: int) -> tuple[float, float]:
+    """The 95% interval for a proportion (Clopper and Pearson, 1934)."""
+    low = _rate_with_tail(events - 1, trials, 0.975) if events > 0 else 0.0
+    high = _rate_with_tail(events, trials, 0.025) if events < trials else 1.0
+    return low, high
+
+
+def _rate_with_tail(events: int, trials: int, tail: float) -> float:
+    """The rate at which `events` or fewer have the probability `tail`."""
+    counts = np.arange(events + 1)
+    ways = np.concatenate([[0], np.cumsum(np.log((trials - counts[:-1]) / (counts[:-1] + 1)))])
+    low, high = 0.0, 1.0
+    for _ in range(44):
+        rate = (low + high) / 2
+        chance = np.exp(
+            ways + counts * math.log(rate) + (trials - counts) * math.log1p(-rate)
+        ).sum()
+        low, high = (rate, high) if chance > tail else (low, rate)
+    return (low + high) / 2
+
+
+def beta_binomial_cdf(trials: int, mean: float, deviation: float) -> Array:
+    """P(count ≤ k) for k = 0 … trials, where the rate itself has that mean and deviation."""
+    strength = max(mean * (1 - mean) / deviation**2 - 1, 0.5)
+    alpha, beta = mean * strength, (1 - mean) * strength
+    k = np.arange(trials)
+    steps = np.log((trials - k) * (k + alpha)) - np.log((k + 1) * (trials - k - 1 + beta))
+    log_chance = np.concatenate([[0], np.cumsum(steps)])
+    cumulative = np.cumsum(np.exp(log_chance - log_chance.max()))
+    return cumulative / cumulative[-1]
+
+
+@lru_cache(maxsize=16)
+def rate_range(mean: float, deviation: float) -> tuple[float, float]:
+    """The middle 95% of a beta distribution of rates, widened to hold its mean."""
+    steps = 100_000
+    low, high = np.searchsorted(beta_binomial_cdf(steps, mean, deviation), (0.025, 0.975)) / steps
+    return min(float(low), mean), max(float(high), mean)

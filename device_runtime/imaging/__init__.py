@@ -1,0 +1,1 @@
+"""Pictures and their pixels: illumination, outlines, cropping, sharpness. Knows no model."""

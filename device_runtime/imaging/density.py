@@ -1,0 +1,9 @@
+"""What an 8-bit level means: how much stain lies there, or that no cell does."""
+
+import numpy as np
+
+OPTICAL_DENSITY = -np.log((np.arange(256, dtype=np.float32) + 8) / 263)
+"""Optical density of each 8-bit level. The offset keeps noise in dark pixels small."""
+
+BLACK = 8
+"""The highest level that counts as outside a cell."""

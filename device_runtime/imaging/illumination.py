@@ -1,0 +1,130 @@
+"""Find the lit part of a picture, and the colour that bare glass has across it."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import cv2
+import numpy as np
+
+from device_runtime.array_types import Array
+from device_runtime.imaging.density import OPTICAL_DENSITY
+
+_THUMBNAIL = 256
+_GRID = 24
+_WHOLE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float)
+
+
+def resize(pixels: Array, size: tuple[int, int]) -> Array:
+    """Resize to (width, height) without aliasing. Halving first is far faster than INTER_AREA."""
+    while pixels.shape[1] >= 2 * size[0] and pixels.shape[0] >= 2 * size[1]:
+        half = (pixels.shape[1] // 2, pixels.shape[0] // 2)
+        pixels = cv2.resize(pixels, half, interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
+
+
+def sample_at(pixels: Array, points: Array) -> Array:
+    """Interpolated values at `points` (m, k, 2), where the first pixel spans 0 to 1."""
+    places = np.subtract(points, 0.5, dtype=np.float32, order="C")
+    return cv2.remap(pixels, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+
+
+@dataclass(frozen=True)
+class LitView:
+    """The box around a picture's field of view, and its lighting."""
+
+    pixels: Array  # RGB uint8; a view into the picture.
+    origin: tuple[int, int]
+    hull: Array  # (k, 2): the field of view's corners, as shares of the box's width and height.
+    glass: Array  # A coarse grid of bare glass's RGB optical density.
+    contrast: float  # The green density, above glass, of well-stained parts.
+    stained: float  # The share of the view that is stained.
+    brightness: float  # Bare glass's brightest channel, 0 to 255.
+
+    @property
+    def is_all_lit(self) -> bool:
+        return np.array_equal(self.hull, _WHOLE)
+
+    def middle(self) -> "LitView":
+        """The middle half of the width and of the height, with the whole view's measures."""
+        top, left = (side // 4 for side in self.pixels.shape[:2])
+        return replace(
+            self,
+            pixels=self.pixels[top : -top or None, left : -left or None],
+            origin=(self.origin[0] + left, self.origin[1] + top),
+            hull=2 * self.hull - 0.5,
+            glass=self.glass[_GRID // 4 : -_GRID // 4, _GRID // 4 : -_GRID // 4],
+        )
+
+    def mask(self, size: tuple[int, int]) -> Array:
+        """The field of view, at (width, height)."""
+        return _fill(self.hull, size)
+
+    def density(self, size: tuple[int, int]) -> Array:
+        """Float32 RGB density above glass at (width, height), with stained parts near 1."""
+        density: Array = cv2.LUT(resize(self.pixels, size), OPTICAL_DENSITY)
+        density -= cv2.resize(self.glass, size, interpolation=cv2.INTER_LINEAR)
+        density *= 1 / max(self.contrast, 0.05)
+        return cv2.copyTo(density, self.mask(size))
+
+
+def lit_view(pixels: Array) -> LitView:
+    """Crop away the black around a round field of view, and measure the light within it."""
+    height, width = pixels.shape[:2]
+    shrink = min(1, _THUMBNAIL / np.sqrt(width * height))
+    small_size = (max(1, round(width * shrink)), max(1, round(height * shrink)))
+    small = cv2.resize(pixels, small_size, interpolation=cv2.INTER_NEAREST_EXACT)
+    corners = _lit_corners(small) * (width, height)
+    left, top = np.floor(corners.min(axis=0)).astype(int).tolist()
+    right, bottom = np.ceil(corners.max(axis=0)).astype(int).tolist()
+    view = pixels[top:bottom, left:right]
+    hull = (corners - (left, top)) / (right - left, bottom - top)
+
+    sample: Array = cv2.resize(view, (64, 64), interpolation=cv2.INTER_NEAREST_EXACT)
+    inside = _fill(hull, (64, 64)).ravel() > 0
+    density = OPTICAL_DENSITY[sample].reshape(-1, 3)[inside]
+    terms = _quadratic_terms(64)[inside]
+    weights = _fit_glass(terms, density)
+    above_glass = (density - terms @ weights)[:, 1]
+    contrast = float(np.quantile(above_glass, 0.95))
+    glass = (_quadratic_terms(_GRID) @ weights).reshape(_GRID, _GRID, 3).astype(np.float32)
+    brightness = float(np.quantile(_brightest_channel(sample).ravel()[inside], 0.9))
+    stained = float(np.mean(above_glass > 0.35 * contrast))
+    return LitView(view, (left, top), hull, glass, contrast, stained, brightness)
+
+
+def _brightest_channel(pixels: Array) -> Array:
+    return np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
+
+
+def _lit_corners(small: Array) -> Array:
+    """The convex hull of the largest lit region, as shares of width and height."""
+    level = _brightest_channel(small)
+    lit = (level > 0.3 * np.quantile(level[::3, ::3], 0.98)).astype(np.uint8)
+    regions, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    hull = max(map(cv2.convexHull, regions), key=cv2.contourArea, default=None)
+    if hull is None or not 0.02 < cv2.contourArea(hull) / lit.size < 0.98:
+        return _WHOLE
+    return hull[:, 0] / (np.array(lit.shape[::-1]) - 1)
+
+
+def _fill(hull: Array, size: tuple[int, int]) -> Array:
+    mask = np.zeros(size[::-1], np.uint8)
+    return cv2.fillConvexPoly(mask, np.rint(hull * size - 0.5).astype(np.int32), 255)
+
+
+@cache
+def _quadratic_terms(side: int) -> Array:
+    y, x = (np.indices((side, side)).reshape(2, -1) + 0.5) * 2 / side - 1
+    return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=1)
+
+
+def _fit_glass(terms: Array, density: Array) -> Array:
+    """Fit a smooth surface under the cells, by weighting the points above it less and less."""
+    trust, rows = np.ones(len(terms)), np.ascontiguousarray(terms.T)
+    both, green = np.hstack([terms, density]), density[:, 1].astype(float)
+    ridge = np.diag([0, 1, 1, 1, 1, 1]) * 1e-3
+    for _ in range(7):
+        sums = (rows * trust) @ both
+        weights = np.linalg.solve(sums[:, :6] + ridge * trust.sum(), sums[:, 6:])
+        trust = np.where(green - weights[:, 1] @ rows > 0.02, 0.01, 1)
+    return weights

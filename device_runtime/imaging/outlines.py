@@ -1,0 +1,69 @@
+"""Cell outlines as star-convex polygons (Schmidt et al., MICCAI 2018): a centre and its rays."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from device_runtime.array_types import Array
+
+RAYS = 16
+
+
+def directions(count: int) -> Array:
+    """Unit vectors (count, 2) as x, y, turning from +x towards +y."""
+    angles = np.arange(count) * 2 * np.pi / count
+    return np.stack([np.cos(angles), np.sin(angles)], axis=1)
+
+
+@dataclass(frozen=True)
+class Outlines:
+    """`centres` (n, 2) as x, y, where the first pixel spans 0 to 1, and `rays` (n, RAYS)."""
+
+    centres: Array
+    rays: Array
+
+    def __len__(self) -> int:
+        return len(self.centres)
+
+    def __getitem__(self, chosen: Array) -> Self:
+        return type(self)(self.centres[chosen], self.rays[chosen])
+
+    def scaled(self, factor: float) -> Self:
+        return type(self)(self.centres * factor, self.rays * factor)
+
+    def moved(self, right: float, down: float) -> Self:
+        return type(self)(self.centres + np.array([right, down]), self.rays)
+
+    @property
+    def areas(self) -> Array:
+        return np.pi * np.mean(self.rays**2, axis=1)
+
+    @property
+    def diameters(self) -> Array:
+        """Of circles with the same areas."""
+        return 2 * np.sqrt(self.areas / np.pi)
+
+    def corners(self) -> Array:
+        """(n, 2 * RAYS, 2): the rays' ends, with a point between each pair to round the shape."""
+        between = (self.rays + np.roll(self.rays, -1, axis=1)) / 2
+        rays = np.stack([self.rays, between], axis=2).reshape(len(self), 2 * RAYS)
+        return self.centres[:, None] + rays[..., None] * directions(2 * RAYS)
+
+    def boxes(self, width: int, height: int) -> Array:
+        """Integer (n, 4) as x, y, width, height, cut to a picture of that size."""
+        corners = self.corners().transpose(1, 0, 2).copy()  # The first axis reduces fastest.
+        low = np.floor(corners.min(axis=0)).clip(0, (width - 1, height - 1))
+        high = np.ceil(corners.max(axis=0)).clip(low + 1, (width, height))
+        return np.hstack([low, high - low]).astype(np.int32)
+
+    def share_inside(self, mask: Array) -> Array:
+        """The share of each cell's area on non-zero pixels of `mask`."""
+        rings = np.sqrt((np.arange(6) + 0.5) / 6)  # Each stands for an equal area.
+        spokes = self.rays * (directions(RAYS) @ (1, 1j))
+        points = self.centres @ (1, 1j) + (1 + 1j) + rings[:, None, None] * spokes.T
+        padded = np.pad(mask > 0, 1)
+        x = points.real.astype(int).clip(0, padded.shape[1] - 1)
+        y = points.imag.astype(int).clip(0, padded.shape[0] - 1)
+        weights = self.rays.T**2
+        return (padded[y, x].mean(axis=0) * weights).sum(axis=0) / weights.sum(axis=0)

@@ -1,0 +1,64 @@
+"""The false-flag rate of the user's own microscope, stored for one bundle."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from device_runtime.counting.rates import ErrorRates, Rate
+from device_runtime.counting.thin_film import Tally, clean_limit
+from device_runtime.errors import SmearkitError
+from device_runtime.model.bundle import Bundle
+from device_runtime.system.files import write_atomically
+
+FORMAT_VERSION = 1
+MIN_CELLS = 500
+MAX_PLAUSIBLE_RATE = 0.015
+
+
+def calibration_path(bundle: Bundle, data_dir: Path) -> Path:
+    return data_dir / "calibrations" / f"{bundle.identity}.json"
+
+
+def calibrate(bundle: Bundle, slides: Mapping[str, Tally], data_dir: Path) -> Rate:
+    """Store the rate on slides known to be negative. A refusal keeps the earlier calibration."""
+    for name, tally in slides.items():
+        # Calibrating on an infected slide would pass that many parasites off as false flags.
+        if (usual := bundle.rates.false_flags) and tally.flagged > max(
+            clean_limit(tally.cells, usual), MAX_PLAUSIBLE_RATE * tally.cells
+        ):
+            raise SmearkitError(
+                f"{name}: {tally.flagged} of {tally.cells} cells were flagged, too many for a "
+                "clean "
+                "slide; look at them with `smearkit screen --report`. Nothing was stored"
+            )
+    if (cells := sum(tally.cells for tally in slides.values())) < MIN_CELLS:
+        raise SmearkitError(
+            f"{', '.join(slides)}: only {cells} cells in accepted fields, and a calibration needs "
+            f"{MIN_CELLS}. Nothing was stored"
+        )
+    rate = Rate.measure([(tally.flagged, tally.cells) for tally in slides.values()])
+    record = {
+        "format_version": FORMAT_VERSION,
+        "bundle": bundle.identity,
+        "false_flags": asdict(rate),
+    }
+    path = calibration_path(bundle, data_dir)
+    write_atomically(path, json.dumps(record, indent=2).encode(), private=True)
+    return rate
+
+
+def rates_in_use(bundle: Bundle, data_dir: Path) -> ErrorRates:
+    """The bundle's rates, with this microscope's false flags if it was calibrated for it."""
+    path = calibration_path(bundle, data_dir)
+    if not path.exists():
+        return bundle.rates
+    try:
+        record = json.loads(path.read_bytes())
+        if record["format_version"] > FORMAT_VERSION:
+            raise SmearkitError(f"{path}: the calibration has a newer format; update smearkit")
+        if record["bundle"] != bundle.identity:
+            raise SmearkitError(f"{path}: the calibration belongs to another bundle")
+        return replace(bundle.rates, false_flags=Rate(**record["false_flags"]))
+    except (ValueError, LookupError, TypeError) as error:
+        raise SmearkitError(f"{path}: the calibration is damaged; calibrate again") from error

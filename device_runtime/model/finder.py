@@ -1,0 +1,187 @@
+"""Find the red cells of a field at any magnification, with a small convolutional network.
+
+For each 4 × 4 block of pixels the network gives the odds that a red cell is centred there, the
+offset to that centre, and the logarithms of the cell's rays.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from device_runtime.array_types import Array
+from device_runtime.imaging.illumination import LitView
+from device_runtime.imaging.outlines import RAYS, Outlines
+from device_runtime.model.network import Network
+from device_runtime.model.tiling import GRAIN, in_tiles
+
+DIAMETER = 22
+"""Fields are resized until their typical cell is this many pixels across."""
+STRIDE = 4
+ODDS_SCALE = 4
+"""The network gives log-odds divided by this, so that all its outputs suit one int8 range."""
+INPUT_RANGE = (-0.5, 3.5)
+MIN_CONFIDENCE = 0.35
+SURE = 0.5
+MAX_OUTSIDE = 0.25
+MAX_COVERED = 0.19
+MAX_SPAN = 100
+"""The widest view that is searched, in cell diameters."""
+
+# View sizes at which to look for cells of a familiar size, the likeliest first.
+_TRIAL_SIDES = (300, 150, 600, 75, 1200)
+_FAMILIAR = (12, 38)
+_GLIMPSED_CELLS, _GLIMPSE_TOLERANCE = 12, 0.12
+_BAND = 128
+
+
+@dataclass(frozen=True)
+class FoundCells:
+    """Outlines in the view's pixels, including those of cells that its edge cuts."""
+
+    outlines: Outlines
+    confidence: Array
+    share_inside: Array
+    explained: float  # Sure cells' area over the stained area.
+
+    @cached_property
+    def diameter(self) -> float:
+        sure = self.outlines.diameters[self.confidence > SURE]
+        return float(np.median(sure)) if len(sure) else 0.0
+
+    @cached_property
+    def in_view(self) -> Array:
+        return self.share_inside >= 1 - MAX_OUTSIDE
+
+    @property
+    def unobscured(self) -> Array:
+        """Whether enough of a cell is clear of the edge, and of surer cells, to call it healthy."""
+        covered = np.zeros(len(self.outlines))
+        rays, diameters = self.outlines.rays, self.outlines.diameters
+        for weaker, surer, offsets in _rivals(self.outlines, self.confidence, 1.5):
+            ray = np.rint(np.angle(offsets) / (2 * np.pi) * RAYS).astype(int)
+            depth = (
+                rays[weaker, ray % RAYS] + rays[surer, (ray + RAYS // 2) % RAYS] - np.abs(offsets)
+            )
+            # The lens that two circles share, as a part of one of them.
+            np.add.at(covered, weaker, 1.2 * (depth.clip(0) / diameters[weaker]) ** 1.5)
+        return covered / MAX_COVERED + (1 - self.share_inside) / MAX_OUTSIDE <= 1
+
+
+class CellFinder:
+    def __init__(self, model: bytes, min_confidence: float = MIN_CONFIDENCE) -> None:
+        self.network = Network(model)
+        self._scout = Network(model)  # Changing an input's size is slow, so trials get their own.
+        self._min_confidence = min_confidence
+
+    def __call__(self, view: LitView) -> FoundCells:
+        """Find the magnification, then the cells at the size that suits the network."""
+        side = float(np.sqrt(view.pixels.shape[0] * view.pixels.shape[1]))
+        # The middle of an ordinary field tells its magnification, for a quarter of the work.
+        zoom = _TRIAL_SIDES[0] / side
+        glimpse = self._find_at(self._scout, view.middle(), zoom)
+        if (glimpse.confidence > SURE).sum() >= _GLIMPSED_CELLS and _is_convincing(glimpse, zoom):
+            zoom = _zoom_for(glimpse)
+            found = self._find_at(self.network, view, zoom)
+            if _is_convincing(found, zoom) and _misfit(found, zoom) < _GLIMPSE_TOLERANCE:
+                return found
+        return self._search(view, side)
+
+    def _search(self, view: LitView, side: float) -> FoundCells:
+        """Try the whole view at one size after another."""
+        trials: list[tuple[float, float, FoundCells]] = []
+        for trial_side in _TRIAL_SIDES:
+            if trials and trial_side > 2 * side:
+                continue
+            zoom = trial_side / side
+            found = self._find_at(self._scout, view, zoom)
+            merit = found.explained * (1 if _is_familiar(found, zoom) else 0.3)
+            trials.append((merit, zoom, found))
+            if _is_convincing(found, zoom):
+                break
+        _, zoom, found = max(trials, key=lambda trial: trial[0])
+        for tolerance in (0.03, 0.15):
+            if not found.diameter or side / found.diameter > MAX_SPAN:
+                break
+            if _misfit(found, zoom) > tolerance:
+                zoom = _zoom_for(found)
+                found = self._find_at(self.network, view, zoom)
+        return found
+
+    def _find_at(self, network: Network, view: LitView, zoom: float) -> FoundCells:
+        height, width = view.pixels.shape[:2]
+        size = (max(1, round(width * zoom)), max(1, round(height * zoom)))
+        # Bare glass all round gives cells at the edge a centre, and makes the sides even.
+        margin = GRAIN
+        right, bottom = (margin + -side % margin for side in size)
+        density = cv2.copyMakeBorder(
+            view.density(size), margin, bottom, margin, right, cv2.BORDER_CONSTANT
+        )
+        maps = in_tiles(network, density, STRIDE)
+        outlines, confidence = _distinct(*read_peaks(maps, self._min_confidence))
+        outlines = Outlines(outlines.centres - margin, outlines.rays)
+        mask = view.mask(size)
+        inside = outlines.share_inside(mask)
+        sure_area = (outlines.areas * inside)[confidence > SURE].sum()
+        explained = sure_area / max(1, view.stained * cv2.countNonZero(mask))
+        centres = outlines.centres * (width / size[0], height / size[1])
+        return FoundCells(Outlines(centres, outlines.rays / zoom), confidence, inside, explained)
+
+
+def _is_familiar(found: FoundCells, zoom: float) -> bool:
+    return _FAMILIAR[0] < found.diameter * zoom < _FAMILIAR[1]
+
+
+def _is_convincing(found: FoundCells, zoom: float) -> bool:
+    return _is_familiar(found, zoom) and found.explained > 0.5
+
+
+def _misfit(found: FoundCells, zoom: float) -> float:
+    return float(abs(np.log(found.diameter * zoom / DIAMETER)))
+
+
+def _zoom_for(found: FoundCells) -> float:
+    """Steps keep the result the same when a file is saved again in another format."""
+    return 2 ** (round(np.log2(DIAMETER / found.diameter) * 8) / 8)
+
+
+def read_peaks(maps: Array, min_confidence: float) -> tuple[Outlines, Array]:
+    """Outlines and confidences at the local maxima of the network's output."""
+    odds = np.ascontiguousarray(maps[..., 0]) * ODDS_SCALE
+    peaks = odds >= cv2.dilate(odds, np.ones((3, 3), np.uint8))
+    rows, columns = np.nonzero(peaks & (odds > np.log(min_confidence / (1 - min_confidence))))
+    values = maps[rows, columns].astype(np.float64)
+    centres = (np.stack([columns, rows], axis=1) + 0.5 + values[:, 1:3]) * STRIDE
+    outlines = Outlines(centres, np.exp(values[:, 3:]) * DIAMETER / 2)
+    return outlines, 1 / (1 + np.exp(-odds[rows, columns]))
+
+
+def _distinct(outlines: Outlines, confidence: Array) -> tuple[Outlines, Array]:
+    """Of two peaks on one cell, keep the surer."""
+    keep = np.ones(len(outlines), bool)
+    for weaker, _, _ in _rivals(outlines, confidence, 0.42):
+        keep[weaker] = False
+    return outlines[keep], confidence[keep]
+
+
+def _rivals(
+    outlines: Outlines, confidence: Array, reach: float
+) -> Iterator[tuple[Array, Array, Array]]:
+    """Pairs of cells within `reach` diameters: the less sure, the surer, and the way between them.
+
+    Cells are taken a band at a time, to avoid comparing every pair.
+    """
+    places = outlines.centres @ np.array([1, 1j])
+    limits = reach * outlines.diameters
+    rank = np.lexsort((outlines.areas, confidence)).argsort()
+    downwards = np.argsort(places.imag)
+    for start in range(0, len(places), _BAND):
+        band = downwards[start : start + _BAND]
+        top, bottom = places.imag[band[0]] - limits.max(), places.imag[band[-1]] + limits.max()
+        others = np.flatnonzero((top <= places.imag) & (places.imag <= bottom))
+        offsets = places[others] - places[band, None]
+        near = np.abs(offsets) < np.maximum(limits[others], limits[band, None])
+        rows, columns = np.nonzero(near & (rank[others] > rank[band, None]))
+        yield band[rows], others[columns], offsets[rows, columns]

@@ -1,0 +1,110 @@
+"""Run a bundle's head: generated Python that is checked to be arithmetic, or plain arrays."""
+
+import ast
+import io
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from device_runtime.array_types import Array
+from device_runtime.errors import BundleError
+
+Head = Callable[[Array], Array]
+"""Maps features (n, k) to scores (n,) between 0 and 1."""
+
+MAX_FUNCTION_BYTES = 4_000_000
+_PLAIN = (
+    *(ast.If, ast.Return, ast.Assign, ast.Load, ast.Store, ast.Subscript, ast.Constant),
+    *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.UnaryOp, ast.USub),
+    *(ast.Compare, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Name),
+)
+_VARIABLE = re.compile(r"input|var[0-9]+")
+
+
+def load_head(kind: str, content: bytes) -> Head:
+    """`kind` is `logit_sum` or `vote_mean` for Python source, `svm` or `knn` for arrays."""
+    if kind in ("logit_sum", "vote_mean"):
+        return _python_head(content.decode(), kind)
+    if kind in ("svm", "knn"):
+        with np.load(io.BytesIO(content), allow_pickle=False) as stored:
+            arrays = {name: stored[name].astype(np.float64) for name in stored.files}
+        return _svm_head(**arrays) if kind == "svm" else _knn_head(**arrays)
+    raise BundleError(f"the head is of an unknown kind, {kind!r}")
+
+
+def logistic(logits: Array) -> Array:
+    return np.exp(-np.logaddexp(0, -logits))
+
+
+def _python_head(source: str, kind: str) -> Head:
+    # One function at a time: a whole forest's syntax tree would not fit in a Pi's memory.
+    terms = [_compile_term(text) for text in re.split(r"(?m)^(?=def )", source) if text.strip()]
+    if not terms:
+        raise BundleError("the head is empty")
+
+    def score(features: Array) -> Array:
+        sums = np.array([sum(term(row) for term in terms) for row in features.tolist()])
+        return sums / len(terms) if kind == "vote_mean" else logistic(sums)
+
+    return score
+
+
+def _compile_term(text: str) -> Callable[[list[float]], Any]:
+    if len(text) > MAX_FUNCTION_BYTES:
+        raise BundleError(f"the head has a function over {MAX_FUNCTION_BYTES // 10**6} MB long")
+    header = re.match(r"def ([a-z]+_[0-9]+)\(input\):\n", text)
+    module = ast.parse(text)
+    if not header or len(module.body) != 1 or not isinstance(module.body[0], ast.FunctionDef):
+        raise BundleError("the head is not plain arithmetic: it has code outside its functions")
+    for statement in module.body[0].body:
+        for node in ast.walk(statement):
+            if fault := _fault(node):
+                raise BundleError(f"the head is not plain arithmetic: it holds {fault}")
+    namespace: dict[str, Any] = {"__builtins__": {}}
+    exec(compile(module, "head.py", "exec"), namespace)
+    return namespace[header[1]]
+
+
+def _fault(node: ast.AST) -> str | None:
+    """Only floats may be computed with: lists and integers could grow without bound."""
+    if not isinstance(node, _PLAIN):
+        return f"{type(node).__name__}"
+    if isinstance(node, ast.Name) and not _VARIABLE.fullmatch(node.id):
+        return f"the name {node.id!r}"
+    if isinstance(node, ast.Assign) and not all(isinstance(t, ast.Name) for t in node.targets):
+        return "an assignment to its input"
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.Constant):
+            expected = int if isinstance(node, ast.Subscript) else float
+            if type(child.value) is not expected:
+                return f"a constant of type {type(child.value).__name__}"
+        if isinstance(child, ast.Compare) and not isinstance(node, ast.If):
+            return "a comparison outside a branch"
+        whole_input = isinstance(child, ast.Name) and child.id == "input"
+        if whole_input and not isinstance(node, ast.Subscript):
+            return "a use of the whole input"
+    return None
+
+
+def _squared_distances(stored: Array) -> Callable[[Array], Array]:
+    norms = np.einsum("ij,ij->i", stored, stored)
+
+    def to_stored(features: Array) -> Array:
+        features = features.astype(np.float64)
+        return (features**2).sum(axis=1)[:, None] - 2 * features @ stored.T + norms
+
+    return to_stored
+
+
+def _svm_head(vectors: Array, weights: Array, intercept: Array, gamma: Array) -> Head:
+    distances = _squared_distances(vectors)
+    return lambda features: logistic(np.exp(-gamma * distances(features)) @ weights + intercept)
+
+
+def _knn_head(vectors: Array, labels: Array, neighbours: Array) -> Head:
+    distances, count = _squared_distances(vectors), int(neighbours)
+    return lambda features: labels[np.argpartition(distances(features), count - 1)[:, :count]].mean(
+        1
+    )

@@ -1,0 +1,1 @@
+"""Slides, fields and verdicts in SQLite, and their backups. No Flask and no camera."""

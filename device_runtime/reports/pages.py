@@ -1,0 +1,22 @@
+"""Render self-contained, printable pages. Whatever goes into a template is escaped."""
+
+import base64
+from typing import Any
+
+import jinja2
+
+
+def data_uri(content: bytes, media_type: str = "image/jpeg") -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def render_page(package: str, template: str, **values: Any) -> bytes:
+    """Fill a template from `package`'s templates folder. It may extend `page.html`."""
+    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(p) for p in (package, __package__)])
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+    )
+    environment.filters["data_uri"] = data_uri
+    environment.filters["percent"] = lambda share: "–" if share is None else f"{100 * share:.2f}"
+    # A file name need not be valid Unicode.
+    return environment.get_template(template).render(values).encode(errors="replace")

@@ -1,0 +1,23 @@
+"""One self-contained, printable page for a slide screened from files."""
+
+from device_runtime.counting.thin_film import SlideResult
+from device_runtime.model.bundle import Bundle
+from device_runtime.reports.pages import render_page
+from device_runtime.reports.slide_wording import describe
+from device_runtime.screening.slide import ScreenedSlide
+
+
+def slide_report(
+    slide: ScreenedSlide, result: SlideResult, bundle: Bundle, *, calibrated: bool, notice: str = ""
+) -> bytes:
+    return render_page(
+        "device_runtime.reports",
+        "slide.html",
+        statement=describe(result),
+        fields=slide.fields,
+        flags=slide.shown_flags,
+        flagged=result.tally.flagged,
+        bundle=bundle,
+        calibrated=calibrated,
+        notice=notice,
+    )

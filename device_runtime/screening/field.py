@@ -1,0 +1,92 @@
+"""Screen one field: decode, check, find, crop and score."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from device_runtime.array_types import Array
+from device_runtime.imaging.cell_differences import WHITE_CELL_DENSITY, against_field
+from device_runtime.imaging.cropping import cut_cells
+from device_runtime.imaging.illumination import LitView, lit_view
+from device_runtime.imaging.outlines import Outlines
+from device_runtime.imaging.pictures import Picture, read_picture
+from device_runtime.model.bundle import Bundle
+from device_runtime.model.finder import FoundCells
+from device_runtime.model.scoring import Stopwatch
+from device_runtime.screening.quality import check_cells, check_lighting
+
+WORKING_PIXELS = 4_200_000
+_ENOUGH_DIAMETER = 44
+_PLATELET_SIZE = 0.55
+
+
+@dataclass(frozen=True)
+class ScreenedField:
+    """An accepted field. Outlines are in the pixels of `view`, which may be cropped and reduced."""
+
+    view: LitView
+    reduction: int
+    outlines: Outlines
+    scores: Array
+    flagged: Array
+
+    @property
+    def view_boxes(self) -> Array:
+        return self.outlines.boxes(*self.view.pixels.shape[1::-1])
+
+    @property
+    def boxes(self) -> Array:
+        """(n, 4) as x, y, width, height in the upright picture at its full size."""
+        return (self.view_boxes + np.array([*self.view.origin, 0, 0])) * self.reduction
+
+
+def screen_field(
+    bundle: Bundle,
+    source: Path | bytes | Array,
+    stopwatch: Stopwatch = nullcontext,
+    threads: int = 1,
+) -> ScreenedField:
+    """Screen a picture file, its bytes, or RGB pixels.
+
+    Raises `PictureError` if it cannot be read and `FieldRejectedError` if it cannot be trusted.
+    """
+    max_pixels = WORKING_PIXELS
+    while True:
+        with stopwatch("decode"):
+            picture = _decode(source, max_pixels)
+        view, found = find_cells(bundle, picture, stopwatch)
+        # Large pictures are decoded at a reduced size, unless that leaves the cells too coarse.
+        if picture.reduction == 1 or not 0 < found.diameter < _ENOUGH_DIAMETER:
+            break
+        max_pixels *= 4
+    with stopwatch("quality"):
+        check_cells(view, found, picture.reduction)
+    with stopwatch("crop"):
+        outlines = found.outlines[found.in_view]
+        cells, differences = cut_cells(view, outlines), against_field(view, outlines)
+    scores = bundle.scorer(cells, differences, stopwatch, threads)
+    flagged = scores >= bundle.threshold
+    # A partly hidden or very dense cell is not counted as healthy, but a flag on it stands.
+    ordinary = found.unobscured[found.in_view] & (differences[:, 1] < WHITE_CELL_DENSITY)
+    counted = (flagged | ordinary) & (outlines.diameters > _PLATELET_SIZE * found.diameter)
+    return ScreenedField(
+        view, picture.reduction, outlines[counted], scores[counted], flagged[counted]
+    )
+
+
+def _decode(source: Path | bytes | Array, max_pixels: int) -> Picture:
+    if isinstance(source, np.ndarray):
+        return Picture(source)
+    return read_picture(source, max_pixels=max_pixels)
+
+
+def find_cells(
+    bundle: Bundle, picture: Picture, stopwatch: Stopwatch = nullcontext
+) -> tuple[LitView, FoundCells]:
+    with stopwatch("quality"):
+        view = lit_view(picture.pixels)
+        check_lighting(view)
+    with stopwatch("find"):
+        return view, bundle.finder(view)

@@ -1,0 +1,28 @@
+"""A screened field as a picture for people, with its cells and flags marked."""
+
+import cv2
+import numpy as np
+
+from device_runtime.imaging.previews import encode_jpeg, shrink
+from device_runtime.screening.field import ScreenedField
+
+_OUTLINE, _FLAG, _WHITE = (0, 105, 100), (215, 20, 20), (255, 255, 255)
+
+
+def field_overlay(field: ScreenedField, longest: int = 900) -> bytes:
+    """JPEG. Flags differ from other cells in shape and by a number, not just in colour."""
+    picture = shrink(field.view.pixels, longest)
+    zoom = picture.shape[1] / field.view.pixels.shape[1]
+    corners = np.rint((field.outlines.scaled(zoom).corners() - 0.5) * 8).astype(np.int32)
+    cv2.polylines(picture, list(corners[~field.flagged]), True, _OUTLINE, 1, cv2.LINE_AA, shift=3)
+    boxes = np.rint(field.view_boxes * zoom).astype(int).tolist()
+    for index in np.flatnonzero(field.flagged):
+        x, y, width, height = boxes[index]
+        for colour, thickness in ((_WHITE, 4), (_FLAG, 2)):
+            cv2.rectangle(
+                picture, (x - 4, y - 4), (x + width + 4, y + height + 4), colour, thickness
+            )
+        label, corner = str(index + 1), (max(0, x - 5), max(16, y - 6))
+        cv2.rectangle(picture, corner, (corner[0] + 11 * len(label) + 4, corner[1] - 16), _FLAG, -1)
+        cv2.putText(picture, label, (corner[0] + 2, corner[1] - 3), 0, 0.5, _WHITE, 1, cv2.LINE_AA)
+    return encode_jpeg(picture)

@@ -1,0 +1,98 @@
+"""Reject fields in which a parasite could go unseen, since they would add healthy cells."""
+
+import cv2
+import numpy as np
+
+from device_runtime.array_types import Array
+from device_runtime.errors import FieldRejectedError
+from device_runtime.imaging.density import OPTICAL_DENSITY
+from device_runtime.imaging.illumination import LitView, sample_at
+from device_runtime.imaging.outlines import RAYS, Outlines, directions
+from device_runtime.imaging.pictures import GREY_ADVICE, is_grey
+from device_runtime.imaging.sharpness import rim_widths
+from device_runtime.model.finder import MAX_SPAN, SURE, FoundCells
+
+MIN_BRIGHTNESS = 60
+MIN_CONTRAST = 0.05
+MIN_DIAMETER = 26  # A ring's chromatin dot is then about 3 pixels across.
+MIN_CELLS = 5
+MIN_SURELY_EXPLAINED = 0.5
+MIN_TYPICAL_CONFIDENCE = 0.65
+MIN_IRREGULARITY = 0.04
+MAX_COVERAGE = 0.85
+MAX_SHARPEST_RIM, MAX_SOFT_CELL_RIM = 0.145, 0.2
+MAX_CLIPPED = 0.3
+
+_LATTICE_CELLS = 64
+
+
+def check_lighting(view: LitView) -> None:
+    """The checks that need no cells. Raises `FieldRejectedError`."""
+    if view.brightness < MIN_BRIGHTNESS:
+        raise FieldRejectedError("too dark: turn the lamp up or open the condenser")
+    if is_grey(view.pixels):  # A camera's frame has not been through `read_picture`.
+        raise FieldRejectedError(GREY_ADVICE)
+    if view.contrast < MIN_CONTRAST:
+        if view.brightness >= 254:
+            raise FieldRejectedError("overexposed or blank: turn the lamp down and find the film")
+        raise FieldRejectedError("blank: move to the stained part of the film, and focus")
+
+
+def check_cells(view: LitView, found: FoundCells, reduction: int = 1) -> None:
+    """The checks on what the finder saw. Raises `FieldRejectedError`."""
+    sure = found.outlines[(found.confidence > SURE) & (found.share_inside > 0.95)]
+    height, width = view.pixels.shape[:2]
+    if (
+        len(sure) < MIN_CELLS
+        or (confidence := np.median(found.confidence)) < MIN_TYPICAL_CONFIDENCE
+        or found.explained * confidence < MIN_SURELY_EXPLAINED
+    ):
+        raise FieldRejectedError(
+            "no smear recognised, or badly blurred: focus on a part of a thin film where the red "
+            "cells lie side by side"
+        )
+    if found.diameter * reduction < MIN_DIAMETER:
+        raise FieldRejectedError(
+            f"cells too small to show a ring ({found.diameter * reduction:.0f} pixels across, "
+            f"{MIN_DIAMETER} needed): use the 100× objective or a higher resolution"
+        )
+    if np.sqrt(width * height) > MAX_SPAN * found.diameter:
+        raise FieldRejectedError(f"over {MAX_SPAN} cells across: use a higher magnification")
+    inside = sample_at(
+        view.pixels, sure.centres[:, None] + 0.6 * sure.rays[..., None] * directions(RAYS)
+    )
+    if np.mean(inside.max(axis=2) >= 254) > MAX_CLIPPED:
+        raise FieldRejectedError("overexposed: turn the lamp down or shorten the exposure")
+    rims = rim_widths(view, sure, found.diameter)
+    if rims.sharpest > MAX_SHARPEST_RIM or rims.soft_cells > MAX_SOFT_CELL_RIM:
+        raise FieldRejectedError("blurred: focus, hold the stage still, and capture again")
+    if not _is_stained_like_blood(view, inside):
+        raise FieldRejectedError("no smear recognised: these are not the colours of a stained film")
+    if _is_lattice(sure):
+        raise FieldRejectedError(
+            "no smear recognised: this is a regular pattern; put a film on the stage"
+        )
+    if coverage(view, found) > MAX_COVERAGE:
+        raise FieldRejectedError("overcrowded: move towards the thin end of the film")
+
+
+def coverage(view: LitView, found: FoundCells) -> float:
+    """The cells' summed area over that of the field of view. Overlaps count twice."""
+    lit_area = cv2.contourArea((view.hull * view.pixels.shape[1::-1]).astype(np.float32))
+    return float((found.outlines.areas * found.share_inside).sum() / lit_area)
+
+
+def _is_lattice(cells: Outlines) -> bool:
+    """A counting grid or a test chart has every gap alike. No film does."""
+    places = cells.centres[:_LATTICE_CELLS] @ np.array([1, 1j])
+    gaps = np.sort(np.abs(places[:, None] - places), axis=1)[:, 1]
+    # A quartile, since a few of its squares may have been missed.
+    irregularity = np.quantile(np.abs(gaps / np.median(gaps) - 1), 0.75)
+    return bool(len(gaps) >= 12 and irregularity < MIN_IRREGULARITY)
+
+
+def _is_stained_like_blood(view: LitView, inside: Array) -> bool:
+    """Eosin and azure both absorb green. Unstained, green, or yellow discs are something else."""
+    cells = np.median(OPTICAL_DENSITY[inside].reshape(-1, 3), axis=0)
+    red, green, blue = cells - np.median(view.glass.reshape(-1, 3), axis=0)
+    return bool(green > 0.45 * max(red, blue) and green > 0.9 * min(red, blue))

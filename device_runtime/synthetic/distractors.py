@@ -1,0 +1,118 @@
+"""What lies on a slide and is neither red cell nor parasite, as optical density."""
+
+import numpy as np
+
+from device_runtime.array_types import Array
+from device_runtime.synthetic.canvas import (
+    Canvas,
+    Stain,
+    ellipse,
+    log_uniform,
+    meander,
+    point_at,
+    point_within,
+    wobble,
+)
+
+
+def white_cell(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """A lymphocyte with one dense nucleus, or a larger cell with a lobed one."""
+    if rng.random() < 0.45:
+        size = rng.uniform(1, 1.7)
+        nucleus = canvas.shape(size * rng.uniform(0.75, 1) * wobble(rng, 0.05), soft=0.1)
+    else:
+        size = rng.uniform(1.25, 2.2)
+        start, step, bend = rng.uniform(0, 7), rng.uniform(0.7, 1.5), rng.uniform(0.25, 0.55) * size
+        lobes = [
+            canvas.shape(
+                rng.uniform(0.22, 0.42) * size * wobble(rng, 0.12),
+                (bend * np.cos(start + step * lobe), bend * np.sin(start + step * lobe)),
+                0.1,
+            )
+            for lobe in range(rng.integers(3, 6))
+        ]
+        nucleus = np.max(lobes, axis=0)
+    body = canvas.shape(size * wobble(rng, 0.05), soft=0.15)
+    blue = rng.random()
+    colour = blue * stain.cytoplasm + (1 - blue) * stain.chromatin
+    strength = rng.uniform(0.6, 1.4) + float(stain.haemoglobin[1]) * rng.uniform(0.5, 1.3)
+    granules = 1 + canvas.texture(rng, 0.12) * rng.uniform(0.05, 0.4)
+    density = body * granules * colour * strength * rng.uniform(0.03, 0.3)
+    clumps = 1 + canvas.texture(rng, rng.uniform(0.12, 0.3)) * rng.uniform(0.03, 0.15)
+    tint = rng.uniform(0, 0.7)
+    return density + nucleus * clumps * strength * (stain.chromatin * (1 - tint) + colour * tint)
+
+
+def platelet(
+    canvas: Canvas, stain: Stain, rng: np.random.Generator, centre: tuple[float, float]
+) -> Array:
+    size = log_uniform(rng, 0.15, 0.42) * wobble(rng, 0.1) * ellipse(rng, rng.uniform(1, 1.5))
+    granules = (1 + canvas.texture(rng, 0.09) * rng.uniform(0.1, 0.35)).clip(0)
+    blue = rng.uniform(0, 0.6)
+    colour = blue * stain.cytoplasm + (1 - blue) * stain.chromatin
+    return canvas.shape(size, centre, rng.uniform(0.05, 0.2)) * granules * colour
+
+
+def platelets(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """One platelet, or now and then a clump."""
+    count = 1 if rng.random() < 0.8 else int(rng.integers(2, 7))
+    clump = [platelet(canvas, stain, rng, point_within(rng, 0.15 * count)) for _ in range(count)]
+    return np.max(clump, axis=0) * log_uniform(rng, 0.25, 1.6)
+
+
+def dirt(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """A shadow of dust in the optics, a scratch, an unstained speck, or fine stain deposit."""
+    kind = rng.integers(4)
+    neutral = rng.uniform(0.75, 1.1, 3).astype(np.float32)
+    centre = point_within(rng, 0.95)
+    if kind == 0:
+        size = rng.uniform(0.2, 0.7)
+        return canvas.shape(size * wobble(rng, 0.05), centre, size * 1.6) * neutral * 0.6
+    if kind == 1:
+        line = rng.uniform(0.06, 0.13) * ellipse(rng, rng.uniform(7, 25))
+        return canvas.shape(line, centre) * (neutral + stain.chromatin * rng.random()) * 0.5
+    if kind == 2:
+        size = log_uniform(rng, 0.04, 0.2)
+        glint = canvas.dot(point_at(rng, size, centre), size) * rng.uniform(0, 0.5)
+        return (canvas.shape(size * wobble(rng, 0.25), centre) - glint) * neutral
+    specks = [canvas.dot(point_within(rng, 1), rng.uniform(0.02, 0.06)) for _ in range(4)]
+    return np.max(specks[: rng.integers(1, 5)], axis=0) * stain.chromatin * 0.5
+
+
+def precipitate(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """Crystals of stain: sharp needles and angular grains, with no loop of cytoplasm."""
+    crystals, place = [], point_within(rng, 0.85)
+    for _ in range(rng.integers(1, 4)):
+        if rng.random() < 0.55:
+            along_x, along_y = point_at(rng, 1)
+            x, y = canvas.x - place[0], canvas.y - place[1]
+            along = (x * along_x + y * along_y).clip(0, log_uniform(rng, 0.1, 0.5))
+            aside = np.hypot(x - along * along_x, y - along * along_y)
+            crystals.append(canvas.edge(rng.uniform(0.018, 0.05) - aside))
+        else:
+            grain = rng.uniform(0.04, 0.1) * wobble(rng, 0.3) * ellipse(rng, rng.uniform(1, 3))
+            crystals.append(canvas.shape(grain, place))
+        place = point_within(rng, 0.12, place) if rng.random() < 0.5 else point_within(rng, 0.95)
+    grey = rng.uniform(0, 0.3)
+    return np.max(crystals, axis=0) * (grey * stain.pigment + (1 - grey) * stain.chromatin)
+
+
+def threads(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """Stain that dried in a crease: a lumpy line of one colour throughout."""
+    path = meander(rng, point_within(rng, 0.7), log_uniform(rng, 0.3, 1.1), rng.uniform(0.3, 2))
+    line = canvas.strand(path + rng.normal(0, 0.025, path.shape), rng.uniform(0.03, 0.075))
+    lumps = (1 + canvas.texture(rng, rng.uniform(0.1, 0.3)) * rng.uniform(0.1, 0.45)).clip(0)
+    return line * lumps * stain.chromatin * 0.5
+
+
+def overlap(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """Other red cells that lie across this one, with the dark and bright lines of their rims."""
+    density, blur = canvas.blank(), rng.uniform(0.035, 0.09)
+    for _ in range(rng.choice([1, 1, 2, 3])):
+        radii = rng.uniform(0.65, 1.1) * wobble(rng, 0.05) * ellipse(rng, rng.uniform(1, 1.7))
+        distance, rim = canvas.polar(radii, point_at(rng, rng.uniform(0.2, 1.6)))
+        depth = (rim - distance)[..., None]
+        density += canvas.edge(rim - distance, 3 * blur) * rng.uniform(-0.1, 0.25)
+        density += np.exp(-((depth / blur - 1) ** 2)) * rng.uniform(0, 0.16)
+        density -= np.exp(-((depth / blur + 1) ** 2)) * rng.uniform(0, 0.16)
+    return density * stain.haemoglobin / stain.haemoglobin[1]

@@ -1,0 +1,104 @@
+import io
+import zipfile
+
+import numpy as np
+import pytest
+
+from device_runtime.errors import BundleError
+from device_runtime.model.bundle import DEFAULT_BUNDLE, load_bundle
+from tests.support.bundles import repack, shipped_members
+
+
+def test_the_shipped_bundle_runs_on_xnnpack_and_knows_its_rates(bundle):
+    assert bundle.scorer.extractor.delegated
+    assert bundle.scorer.first_look.scorer.extractor.delegated
+    assert bundle.finder.network.delegated
+    assert bundle.rates.false_flags.groups > 1
+    assert bundle.rates.sensitivity.groups > 1
+
+
+def test_a_truncated_bundle_is_refused(tmp_path):
+    (tmp_path / "b.zip").write_bytes(DEFAULT_BUNDLE.read_bytes()[:-100])
+    with pytest.raises(BundleError, match=r"b\.zip: .*truncated"):
+        load_bundle(tmp_path / "b.zip")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "extractor.tflite",
+        "finder.tflite",
+        "head.py",
+        "first_look/head.py",
+        "manifest.json",
+        "extra.py",
+    ],
+)
+def test_an_altered_member_is_named(tmp_path, name):
+    members = shipped_members()
+    members[name] = members.get(name, b"") + b" "
+    with zipfile.ZipFile(tmp_path / "b.zip", "w") as archive:
+        for member, content in members.items():
+            archive.writestr(member, content)
+    with pytest.raises(BundleError, match=f"altered: {name}"):
+        load_bundle(tmp_path / "b.zip")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"format_version": 2}, "newer format"),
+        ({"threshold": 1.5}, "threshold"),
+        ({"threshold": 0.2}, "first look clears"),
+        ({"threshold": float("nan")}, "threshold"),
+        ({"preprocessing": {"method": "other"}}, "preprocessing"),
+        (
+            {"rates": {"false_flags": {"events": 9, "trials": 1, "groups": 1, "spread": 0}}},
+            "not a rate",
+        ),
+    ],
+)
+def test_an_unusable_manifest_is_refused(tmp_path, change, cause):
+    with pytest.raises(BundleError, match=cause):
+        load_bundle(repack(tmp_path / "b.zip", **change))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "open({marker!r}, 'w')\ndef term_0(input):\n return 0.0\n",
+        "def term_0(input):\n return 0.0\nopen({marker!r}, 'w')\n",
+        "def term_0(input):\n return open({marker!r}, 'w')\n",
+        "def term_0(input=open({marker!r}, 'w')):\n return 0.0\n",
+        "def term_0(input):\n import os\n return 0.0\n",
+        "def term_0(input):\n return input.__class__\n",
+        "def term_0(input):\n while 1.0 > 0.0:\n  var0 = 0.0\n",
+        "def term_0(input):\n return 9.0 ** 9.0\n",
+        "def term_0(input):\n var0 = [0.0]\n return var0 * 9999999999\n",
+        "def term_0(input):\n var0 = [0.0]\n var0 = var0 + var0\n return 0.0\n",
+        "def term_0(input):\n input[0] = 1.0\n return 0.0\n",
+    ],
+)
+def test_a_head_that_is_more_than_arithmetic_never_runs(tmp_path, source):
+    marker = tmp_path / "ran"
+    path = repack(tmp_path / "b.zip", {"head.py": source.format(marker=str(marker)).encode()})
+    with pytest.raises(BundleError, match="not plain arithmetic"):
+        load_bundle(path)
+    assert not marker.exists()
+
+
+@pytest.mark.parametrize("name", ["head.py", "first_look/head.py"])
+def test_a_head_with_wrong_arithmetic_fails_the_self_test(tmp_path, name):
+    with pytest.raises(BundleError, match="self-test"):
+        load_bundle(repack(tmp_path / "b.zip", {name: b"def term_0(input):\n return -9.0\n"}))
+
+
+def test_a_bundle_needs_no_first_look(tmp_path):
+    assert load_bundle(repack(tmp_path / "b.zip", first_look=None)).scorer.first_look is None
+
+
+def test_pickled_arrays_are_not_loaded(tmp_path):
+    file = io.BytesIO()
+    np.savez(file, cells=np.array([{}], object), scores=np.zeros(1))
+    with pytest.raises(BundleError, match="allow_pickle"):
+        load_bundle(repack(tmp_path / "b.zip", {"self_test.npz": file.getvalue()}))

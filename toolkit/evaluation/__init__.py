@@ -1,0 +1,1 @@
+"""Measure a model on labelled cells and fields, and report the figures."""

@@ -1,0 +1,1 @@
+"""The paper's model: frozen VGG16 features and five scikit-learn heads."""

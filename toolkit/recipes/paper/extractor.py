@@ -1,0 +1,99 @@
+"""The paper's extractor, quantised for a data set, and the features that it gives."""
+
+import hashlib
+import itertools
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from device_runtime.array_types import Array
+from device_runtime.model.network import Network
+from device_runtime.system.files import cache_dir, write_atomically
+from toolkit.datasets.cells import LabelledCell
+from toolkit.datasets.splits import TRAINING, split_cells
+from toolkit.features import cached_features
+from toolkit.recipes.paper import vgg16
+from toolkit.recipes.paper.vgg16 import PREPROCESSING
+
+_CALIBRATION_CELLS, _FACTORISING_CELLS = 128, 256
+_log = logging.getLogger(__name__)
+
+
+def calibration_cells(
+    cells: Sequence[LabelledCell], seed: int, count: int = _CALIBRATION_CELLS
+) -> list[LabelledCell]:
+    """Cells taken in turn from every patient and class.
+
+    They are training cells under both kinds of split, so both share one extractor and its cache.
+    """
+    usable = split_cells(cells, "random", seed).parts == TRAINING
+    if len({cell.patient for cell in cells}) > 10:
+        usable &= split_cells(cells, "patient", seed).parts == TRAINING
+    groups = defaultdict(list)
+    for index in np.random.default_rng(seed).permutation(np.flatnonzero(usable)):
+        groups[cells[index].patient, cells[index].parasitized].append(cells[index])
+    in_turn = itertools.chain.from_iterable(itertools.zip_longest(*groups.values()))
+    return list(itertools.islice(filter(None, in_turn), count))
+
+
+class PaperExtractor:
+    """VGG16+GAP. TensorFlow starts only for work that is not in the cache.
+
+    `factorised` concerns the int8 model alone: the float one is always the published network.
+    """
+
+    def __init__(
+        self,
+        cells: Sequence[LabelledCell],
+        weights: Path | None,
+        seed: int,
+        *,
+        factorised: bool = False,
+    ) -> None:
+        self._weights, self._factorised = weights or vgg16.download_weights(), factorised
+        count = _FACTORISING_CELLS if factorised else _CALIBRATION_CELLS
+        self._calibration = calibration_cells(cells, seed, count)
+        with self._weights.open("rb") as file:
+            self._weights_id = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        self.identity = self._weights_id + f"-{short_hash(repr(vgg16.RANKS).encode())}" * factorised
+
+    @cached_property
+    def keras_model(self) -> Any:
+        return vgg16.build_vgg16(self._weights)
+
+    @cached_property
+    def int8_model(self) -> bytes:
+        cells_id = short_hash("".join(cell.digest for cell in self._calibration).encode())
+        path = cache_dir() / "extractors" / f"vgg16-{self.identity}-{cells_id}.tflite"
+        if not path.exists():
+            from export.quantising import to_int8
+            from toolkit.recipes.paper.factorising import factorise
+
+            inputs = PREPROCESSING([cell.pixels() for cell in self._calibration])
+            model = self.keras_model
+            if self._factorised:
+                model = factorise(model, vgg16.RANKS, inputs)
+            inputs = inputs[:_CALIBRATION_CELLS]
+            _log.info("Quantising VGG16 on %d cells", len(inputs))
+            write_atomically(path, to_int8(model, inputs))
+        return path.read_bytes()
+
+    def int8_features(self, cells: Sequence[LabelledCell]) -> Array:
+        """(cells, 512), exactly as the Pi computes them."""
+        network = Network(self.int8_model)
+        return cached_features(cells, PREPROCESSING, network, short_hash(self.int8_model))
+
+    def float_features(self, cells: Sequence[LabelledCell]) -> Array:
+        def extract(inputs: Array) -> Array:
+            return np.asarray(self.keras_model.predict_on_batch(inputs))
+
+        return cached_features(cells, PREPROCESSING, extract, f"float-{self._weights_id}")
+
+
+def short_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

@@ -1,0 +1,104 @@
+"""The `paper` recipe: frozen VGG16 with global average pooling, and scikit-learn heads."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from device_runtime.model.bundle import load_bundle
+from export.bundling import CheckSample, TrainedModel
+from export.transpiling import reference_scores
+from toolkit.datasets.cells import LabelledCell
+from toolkit.datasets.splits import TEST, TRAINING, VALIDATION, divide
+from toolkit.evaluation.metrics import cell_metrics
+from toolkit.evaluation.run_report import run_report
+from toolkit.heads import PUBLISHED, new_head
+from toolkit.recipes.paper.extractor import PaperExtractor
+from toolkit.recipes.paper.vgg16 import PREPROCESSING
+from toolkit.runs import Run, fingerprint
+from toolkit.selection import CongruentFeatureSelector
+
+CHECK_CELLS = 300
+THRESHOLD = 0.5
+_log = logging.getLogger(__name__)
+
+
+def train_paper(
+    cells: Sequence[LabelledCell],
+    run: Run,
+    *,
+    head: str | None = None,
+    split: str = "patient",
+    seed: int = 0,
+    weights: Path | None = None,
+    keep_features: int | None = None,
+    factorised: bool = False,
+) -> dict[str, Any]:
+    """Fit one head or all five into `run`, and return its metrics."""
+    parts, method = divide(cells, [], split, seed)
+    extractor = PaperExtractor(cells, weights, seed, factorised=factorised)
+    data = [(cell.digest, cell.parasitized) for cell in cells]
+    settings = fingerprint("paper", data, method, seed, keep_features, extractor.identity)
+    earlier_heads = run.claim(settings)
+
+    features = {name: extractor.int8_features(part.cells) for name, part in parts.items()}
+    checked = parts[TEST].sample(CHECK_CELLS, seed)
+    check_features = extractor.int8_features(checked.cells), extractor.float_features(checked.cells)
+    selected = None
+    if keep_features:
+        patients = [cell.patient or cell.digest for cell in parts[TRAINING].cells]
+        selector = CongruentFeatureSelector(keep_features, random_state=seed)
+        selector.fit(features[TRAINING], parts[TRAINING].labels, groups=patients)
+        selected = selector.get_support(indices=True)
+        features = {name: values[:, selected] for name, values in features.items()}
+        check_features = check_features[0][:, selected], check_features[1][:, selected]
+    sample = CheckSample(*check_features, checked.labels)
+
+    described = {name: part.describe() for name, part in parts.items()}
+    finder = load_bundle().finder.network.model  # The paper has no cell finder of its own.
+    heads, scores = {}, {}
+    for name in PUBLISHED:
+        if head in (None, name):
+            _log.info("Fitting the %s head", name)
+            estimator = new_head(name, seed)
+            estimator.fit(features[TRAINING].astype(np.float64), parts[TRAINING].labels)
+        elif name in earlier_heads:
+            estimator = run.load_model(name)[0].estimator
+        else:
+            continue
+        scores[name] = reference_scores(estimator, features[TEST])
+        calls = reference_scores(estimator, features[VALIDATION]) >= THRESHOLD
+        heads[name] = cell_metrics(parts[TEST].labels, scores[name], THRESHOLD)
+        heads[name]["validation_accuracy"] = float(np.mean(calls == parts[VALIDATION].labels))
+        provenance = {
+            "factorised": factorised,
+            "training_data": {"split": method, **described},
+            "test": {"cells": heads[name]},
+        }
+        model = TrainedModel(
+            "paper",
+            name,
+            estimator,
+            extractor.int8_model,
+            finder,
+            PREPROCESSING,
+            provenance=provenance,
+        )
+        run.save_model(model, sample, selected)
+
+    metrics = {
+        "recipe": "paper",
+        "settings": settings,
+        "split": method,
+        "data": described,
+        "selected_features": None if selected is None else selected.tolist(),
+        "factorised": factorised,
+        "feature_error": sample.feature_error,
+        "best_head": max(heads, key=lambda name: heads[name]["validation_accuracy"]),
+        "heads": heads,
+        "laboratories": {},
+    }
+    run.finish(metrics, run_report(metrics, parts[TEST].cells, scores))
+    return metrics
