@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 
 
@@ -41,11 +42,16 @@ class Rate:
 
 @dataclass(frozen=True)
 class ErrorRates:
-    """Either is None where it was never measured on whole fields."""
+    """A rate is None where it was never measured on whole fields.
+
+    With `across_laboratories`, each group is a laboratory left out of training, so the rates and
+    their spread say something about a new microscope. Otherwise they say nothing about one.
+    """
 
     false_flags: Rate | None = None
     sensitivity: Rate | None = None
+    across_laboratories: bool = False
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(**{name: rate and Rate(**rate) for name, rate in stored.items()})
+        return msgspec.convert(stored, cls)
