@@ -1,4 +1,7 @@
+import io
+import json
 import os
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -7,6 +10,8 @@ from PIL import Image
 
 from device_runtime.model.bundle import load_bundle
 from device_runtime.synthetic.fields import draw_field
+from device_runtime.system.files import cache_dir, write_atomically
+from export.flashing import wheels
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -48,3 +53,21 @@ def smears():
     folder = Path(os.environ.get("SMEARKIT_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
     assert (folder / "fields").is_dir(), f"{folder} is missing; see docs/development.md"
     return folder
+
+
+@pytest.fixture
+def cached_wheels(tmp_path, monkeypatch):
+    """One tiny stand-in wheel for each Python, pinned and cached, so nothing downloads."""
+    pins = {}
+    for python in ("3.11", "3.12", "3.13"):
+        file = io.BytesIO()
+        with zipfile.ZipFile(file, "w") as wheel:
+            wheel.writestr(zipfile.ZipInfo("stand_in.py"), f"PYTHON = {python!r}")
+        name = f"stand_in-1-cp{python.replace('.', '')}-none-any.whl"
+        write_atomically(cache_dir() / "wheels" / name, file.getvalue())
+        pins[python] = {
+            name: {"sha256": wheels.sha256(file.getvalue()), "bytes": len(file.getvalue())}
+        }
+    (tmp_path / "pins.json").write_text(json.dumps(pins))
+    monkeypatch.setattr(wheels, "PINS", tmp_path / "pins.json")
+    monkeypatch.setattr(wheels, "_download", lambda *_: {})

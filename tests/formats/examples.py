@@ -1,0 +1,26 @@
+"""The files that smearkit 0.1.0 wrote from drawn smears, and what it read from them."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+V1 = Path(__file__).with_name("v1")
+
+
+def recorded(name):
+    return json.loads((V1 / "recorded" / f"{name}.json").read_bytes())
+
+
+def scores_of_recorded_cells(bundle):
+    with np.load(V1 / "recorded/cells.npz") as cells:
+        return bundle.scorer([cells[name] for name in cells.files])
+
+
+def part_of(whole, like):
+    """`whole` without the keys that `like` lacks, at any depth. Later releases may add keys."""
+    if isinstance(whole, dict) and isinstance(like, dict):
+        return {key: part_of(value, like[key]) for key, value in whole.items() if key in like}
+    if isinstance(whole, list) and isinstance(like, list) and len(whole) == len(like):
+        return list(map(part_of, whole, like))
+    return whole

@@ -1,0 +1,19 @@
+from dataclasses import asdict
+
+import pytest
+
+from device_runtime.model.bundle import load_bundle
+from device_runtime.model.calibration import rates_in_use
+from tests.formats.examples import V1, part_of, recorded, scores_of_recorded_cells
+
+
+def test_a_bundle_keeps_its_name_rates_and_scores():
+    bundle, then = load_bundle(V1 / "bundle.zip"), recorded("bundle")
+    assert (bundle.name, bundle.threshold) == (then["name"], then["threshold"])
+    assert part_of(asdict(bundle.rates), then["rates"]) == then["rates"]
+    assert scores_of_recorded_cells(bundle) == pytest.approx(then["scores"], abs=1e-6)
+
+
+def test_a_calibration_still_serves_its_bundle():
+    rate = rates_in_use(load_bundle(V1 / "bundle.zip"), V1 / "data").false_flags
+    assert (rate.events, rate.trials, rate.groups, rate.spread) == (0, 662, 2, 0)
