@@ -16,6 +16,7 @@ from benchmarks.environment import describe_machine
 from benchmarks.processes import IMPORTS_ONLY, run_fresh, run_smearkit
 from device_runtime.errors import FieldRejectedError, PictureError, SmearkitError
 from device_runtime.model.bundle import DEFAULT_BUNDLE, Bundle, load_bundle
+from device_runtime.reports.rejections import word_error
 from device_runtime.screening.field import screen_field
 from device_runtime.screening.slide import screen_slide
 from device_runtime.system import machine
@@ -112,8 +113,8 @@ def _time_fields(
             timing, count = time_stages(bundle, path)
         except (PictureError, FieldRejectedError) as error:
             if not waiting:
-                raise SmearkitError(f"{path}: {error}; no field is left to measure") from error
-            _log.warning("%s: left out: %s", path, error)
+                raise SmearkitError(f"{path}: {word_error(error)}; no field is left") from error
+            _log.warning("%s: left out: %s", path, word_error(error))
             continue
         waiting.append(path)
         usable[path] = True

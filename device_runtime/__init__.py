@@ -1,1 +1,41 @@
-"""All that runs on the Pi: pictures, cells, bundles, slide statistics and the station."""
+"""Screen blood films from Python. docs/python-api.md has examples.
+
+The names below are the whole public interface. They load on first use, so that importing one
+module of this package does not load all the others.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from device_runtime.api import Cell, FieldResult, SlideResult, screen_field, screen_slide
+    from device_runtime.counting.thin_film import Outcome
+    from device_runtime.errors import BundleError, FieldRejectedError, PictureError, SmearkitError
+    from device_runtime.model.bundle import Bundle, load_bundle
+    from device_runtime.rejections import Reason
+
+__all__ = [
+    "Bundle",
+    "BundleError",
+    "Cell",
+    "FieldRejectedError",
+    "FieldResult",
+    "Outcome",
+    "PictureError",
+    "Reason",
+    "SlideResult",
+    "SmearkitError",
+    "load_bundle",
+    "screen_field",
+    "screen_slide",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.api"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

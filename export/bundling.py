@@ -2,12 +2,12 @@
 
 import hashlib
 import io
-import json
 import zipfile
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import cv2
+import msgspec
 import numpy as np
 
 from device_runtime.array_types import Array
@@ -15,11 +15,21 @@ from device_runtime.counting.rates import ErrorRates
 from device_runtime.imaging.cropping import cut_cells
 from device_runtime.imaging.illumination import lit_view
 from device_runtime.model import bundle as layout
+from device_runtime.model.finder import CellFinder
 from device_runtime.model.head import load_head
+from device_runtime.model.manifest import (
+    ExportChecks,
+    FirstLookEntry,
+    HeadEntry,
+    Manifest,
+    PreprocessingEntry,
+)
 from device_runtime.model.network import Network
 from device_runtime.model.preprocessing import Preprocessing
+from device_runtime.model.provenance import Provenance
 from device_runtime.model.scoring import FirstLook, Scorer
 from device_runtime.synthetic.fields import Look, draw_field
+from device_runtime.system.versions import encode_indented
 from export.transpiling import ExportError, StoredHead, reference_scores, transpile
 
 MAX_HEAD_DIFFERENCE = 1e-6
@@ -61,7 +71,7 @@ class TrainedModel:
     preprocessing: Preprocessing
     threshold: float = 0.5
     rates: ErrorRates = field(default_factory=ErrorRates)
-    provenance: dict[str, Any] = field(default_factory=dict)
+    provenance: Provenance = field(default_factory=Provenance)
     first_look: TrainedFirstLook | None = None
 
     def deployed_scorer(self) -> Scorer:
@@ -69,10 +79,33 @@ class TrainedModel:
         look = FirstLook(_deploy(first)[0], first.clears_below) if first else None
         return replace(_deploy(self)[0], first_look=look)
 
+    def manifest(
+        self,
+        head: HeadEntry,
+        first_look: FirstLookEntry | None = None,
+        checks: ExportChecks | None = None,
+    ) -> Manifest:
+        return Manifest(
+            recipe=self.recipe,
+            preprocessing=PreprocessingEntry(**asdict(self.preprocessing)),
+            head=head,
+            first_look=first_look,
+            threshold=self.threshold,
+            rates=self.rates,
+            checks=checks,
+            **msgspec.structs.asdict(self.provenance),
+        )
+
+    def as_bundle(self) -> layout.Bundle:
+        """To measure it as it will be deployed, before it is packed and so has an identity."""
+        manifest = self.manifest(HeadEntry(self.head_name, "", ""))
+        finder, scorer = CellFinder(self.finder), self.deployed_scorer()
+        return layout.Bundle("", manifest, finder, scorer, self.threshold, self.rates)
+
 
 def build_bundle(model: TrainedModel, sample: CheckSample) -> bytes:
     """The bundle's zip. Raises `ExportError` if it would not score as the trained model does."""
-    entry, members, difference = _checked_scorer(model, model.head_name, sample.int8)
+    head, members, difference = _checked_scorer(model, model.head_name, sample.int8)
     int8_right, float_right = (
         int(
             np.sum(
@@ -88,24 +121,16 @@ def build_bundle(model: TrainedModel, sample: CheckSample) -> bytes:
             f"over the limit of {100 * MAX_INT8_COST:g}"
         )
 
+    first_look = None
     if first := model.first_look:
-        first_entry, first_members, _ = _checked_scorer(first, "logistic", first.features)
-        entry["first_look"] = first_entry | {"clears_below": first.clears_below}
+        first_head, first_members, _ = _checked_scorer(first, "logistic", first.features)
+        first_look = FirstLookEntry(
+            PreprocessingEntry(**asdict(first.preprocessing)), first_head, first.clears_below
+        )
         members |= {layout.FIRST_LOOK + name: content for name, content in first_members.items()}
-    manifest = {
-        "format_version": layout.FORMAT_VERSION,
-        "recipe": model.recipe,
-        **entry,
-        "threshold": model.threshold,
-        "rates": asdict(model.rates),
-        "checks": {
-            "cells": count,
-            "head_difference": difference,
-            "int8_accuracy": int8_right / count,
-            "float_accuracy": float_right / count,
-        },
-        **model.provenance,
-    }
+    manifest = model.manifest(
+        head, first_look, ExportChecks(count, difference, int8_right / count, float_right / count)
+    )
     content = pack(manifest, {layout.FINDER: model.finder, **members})
     layout.open_bundle(io.BytesIO(content))
     return content
@@ -119,8 +144,8 @@ def _deploy(model: TrainedModel | TrainedFirstLook) -> tuple[Scorer, StoredHead]
 
 def _checked_scorer(
     model: TrainedModel | TrainedFirstLook, head_name: str, features: Array
-) -> tuple[dict[str, Any], dict[str, bytes], float]:
-    """Its part of the manifest, its members, and how far its head is from scikit-learn's."""
+) -> tuple[HeadEntry, dict[str, bytes], float]:
+    """Its head's entry, its members, and how far that head is from scikit-learn's."""
     scorer, stored = _deploy(model)
     expected = reference_scores(model.estimator, features)
     difference = float(np.abs(scorer.head(features) - expected).max())
@@ -129,26 +154,26 @@ def _checked_scorer(
             f"the deployed {head_name} head differs from scikit-learn's by {difference:.1e}, "
             f"over the limit of {MAX_HEAD_DIFFERENCE:.0e}"
         )
-    entry = {
-        "preprocessing": asdict(model.preprocessing),
-        "head": {"name": head_name, "kind": stored.kind, "file": stored.file},
-    }
     members = {
         layout.EXTRACTOR: model.extractor,
         stored.file: stored.content,
         layout.SELF_TEST: _self_test(scorer),
     }
-    return entry, members, difference
+    return HeadEntry(head_name, stored.kind, stored.file), members, difference
 
 
-def pack(manifest: dict[str, Any], members: dict[str, bytes]) -> bytes:
-    """Zip the members with their checksums. The same contents always give the same bytes."""
+def pack(manifest: Manifest, members: dict[str, bytes]) -> bytes:
+    """Zip the members with their checksums."""
     digests = {name: hashlib.sha256(content).hexdigest() for name, content in members.items()}
-    text = json.dumps(manifest | {"sha256": digests}, indent=1).encode()
-    seal = hashlib.sha256(text).hexdigest().encode()
+    return seal(encode_indented(msgspec.structs.replace(manifest, sha256=digests)), members)
+
+
+def seal(manifest: bytes, members: dict[str, bytes]) -> bytes:
+    """The same contents always give the same bytes."""
+    identity = hashlib.sha256(manifest).hexdigest().encode()
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
-        for name, content in {layout.MANIFEST: text, layout.SEAL: seal, **members}.items():
+        for name, content in {layout.MANIFEST: manifest, layout.SEAL: identity, **members}.items():
             entry = zipfile.ZipInfo(name)
             entry.external_attr = 0o644 << 16
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED)

@@ -8,6 +8,7 @@ import sys
 import click
 
 from device_runtime.errors import SmearkitError
+from device_runtime.reports.rejections import word_error
 
 # Listed here so that `--help` imports none of them.
 _ON_THE_PI = {
@@ -50,7 +51,7 @@ class _LazyCommands(click.Group):
         except click.BadParameter as error:
             message = error.format_message()
         except SmearkitError as error:
-            message = str(error)
+            message = word_error(error)
         except BrokenPipeError:
             raise
         except OSError as error:

@@ -45,8 +45,8 @@ def write_models(folder: Path, cells: Sequence[LabelledCell], run: Run, pruned: 
         to_int8(mobilenet, PREPROCESSING([cells[0].pixels()]))
     )
 
-    for name in run.metrics()["heads"]:
-        model, sample, _ = run.load_model(name)
+    for name in run.metrics().heads:
+        model, sample = run.load_model(name)
         stored = transpile(model.estimator)
         (folder / f"{name}.{stored.kind}").write_bytes(stored.content)
         if "n_jobs" in model.estimator.get_params():
@@ -70,7 +70,7 @@ def write_field_model(folder: Path, fields: Sequence[Path]) -> float:
         crops = cut_cells(screened.view, screened.outlines)
         differences = against_field(screened.view, screened.outlines)
         first.append(quick.scorer.preprocessing(crops, differences))
-        passed_on = quick.scorer.score_inputs(first[-1]) >= quick.clears_below
+        passed_on = quick.passes_on(quick.scorer.score_inputs(first[-1]))
         close.append(bundle.scorer.preprocessing(crops, differences)[passed_on])
     np.savez(folder / "field.npz", first=np.concatenate(first), close=np.concatenate(close))
     shutil.copy(DEFAULT_BUNDLE, folder / "field.zip")
@@ -85,7 +85,7 @@ def measure_accuracy(
     """By file name. Extractors share the logistic head and a sample of the test cells."""
     test = divide(cells, [], "patient", 0)[0][TEST]
     chosen = test.sample(CHECK_CELLS, 0).cells
-    model, sample, _ = run.load_model("logistic")
+    model, sample = run.load_model("logistic")
     features = {"vgg16-int8.tflite": sample.int8, "vgg16-float32.keras": sample.float32}
     for name in ("vgg16-float32.tflite", "vgg16-float16.tflite"):
         content = (folder / name).read_bytes()
@@ -96,12 +96,11 @@ def measure_accuracy(
         name: float(np.mean((reference_scores(model.estimator, values) >= 0.5) == sample.labels))
         for name, values in features.items()
     }
-    for name, figures in run.metrics()["heads"].items():
-        accuracy |= {path.name: figures["accuracy"] for path in folder.glob(f"{name}.*")}
+    for name, figures in run.metrics().heads.items():
+        accuracy |= {path.name: figures.accuracy for path in folder.glob(f"{name}.*")}
     for label, source in (("paper", run), ("pruned", pruned)):
         accuracy |= {
-            f"{label}-{name}.zip": head["accuracy"]
-            for name, head in source.metrics()["heads"].items()
+            f"{label}-{name}.zip": head.accuracy for name, head in source.metrics().heads.items()
         }
     bundle = load_bundle()
     accuracy["field.zip"] = float(
@@ -116,7 +115,8 @@ def pruning_difference(folder: Path, cells: Sequence[LabelledCell], pruned: Run)
     whole = PaperExtractor(cells, None, 0).int8_features(chosen)
     worst = 0.0
     for name in ("logistic", "svm"):
-        model, _, selected = pruned.load_model(name)
+        model = pruned.load_model(name)[0]
+        selected = np.array(model.provenance.selected_features)
         scores = score_cells(load_bundle(folder / f"pruned-{name}.zip").scorer, chosen)
         worst = max(
             worst,

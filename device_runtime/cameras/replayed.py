@@ -6,6 +6,7 @@ from device_runtime.array_types import Array
 from device_runtime.cameras.interface import Camera
 from device_runtime.errors import CameraError, SmearkitError
 from device_runtime.imaging.pictures import list_pictures, read_picture
+from device_runtime.reports.rejections import word_error
 from device_runtime.screening.field import WORKING_PIXELS
 from device_runtime.synthetic.slide import slide_field
 
@@ -33,7 +34,9 @@ class FolderCamera(Camera):
                 if path and path == self._unreadable:  # The first time, it may be half written.
                     self._done.add(path)
                 self._unreadable = path
-                raise CameraError(f"{path.name}: {error}" if path else str(error)) from error
+                raise CameraError(
+                    f"{path.name}: {word_error(error)}" if path else str(error)
+                ) from error
         return self._showing[1]
 
     def next_field(self) -> None:

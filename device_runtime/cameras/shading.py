@@ -9,6 +9,7 @@ import numpy as np
 from device_runtime.array_types import Array
 from device_runtime.errors import FieldRejectedError
 from device_runtime.imaging.illumination import lit_view, resize
+from device_runtime.rejections import Reason
 from device_runtime.screening.quality import MIN_BRIGHTNESS
 
 _SIZE = (320, 240)
@@ -22,22 +23,22 @@ def measure_shading(blank: Array) -> Array:
     small = resize(blank, _SIZE)
     view = lit_view(small)
     if view.brightness < MIN_BRIGHTNESS:
-        raise FieldRejectedError("the blank is too dark; turn the lamp up")
+        raise FieldRejectedError(Reason.GLASS_TOO_DARK)
     lit = np.zeros(_SIZE[::-1], np.uint8)
     (left, top), (height, width) = view.origin, view.pixels.shape[:2]
     lit[top : top + height, left : left + width] = view.mask((width, height))
     lit = cv2.erode(lit, np.ones((9, 9), np.uint8))
     inside = lit > 0
     if not inside.any() or np.mean(small[inside].max(axis=1) >= 254) > 0.02:
-        raise FieldRejectedError("the blank is overexposed; turn the lamp down")
+        raise FieldRejectedError(Reason.GLASS_OVEREXPOSED)
     weight = inside.astype(np.float32)[..., None].repeat(3, axis=2)
     cover = cv2.GaussianBlur(weight, (0, 0), 6)
     smooth = (cv2.GaussianBlur(small * weight, (0, 0), 6) / cover.clip(1e-6)).clip(1)
     if np.quantile(np.abs(small[inside] / smooth[inside] - 1)[:, 1], 0.98) > _MAX_TEXTURE:
-        raise FieldRejectedError("the blank shows cells or dirt; move to clean, bare glass")
+        raise FieldRejectedError(Reason.GLASS_SHOWS_CELLS)
     gains = np.where(cover > 1e-3, np.quantile(smooth[inside], 0.95, axis=0) / smooth, 1)
     if gains[inside].max() > MAX_GAIN:
-        raise FieldRejectedError("the light is too uneven; centre the lamp and the condenser")
+        raise FieldRejectedError(Reason.GLASS_UNEVEN)
     return resize(gains.clip(0, MAX_GAIN).astype(np.float32), _GRID)
 
 

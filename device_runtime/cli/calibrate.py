@@ -7,7 +7,9 @@ from device_runtime.counting.thin_film import clean_limit
 from device_runtime.imaging.pictures import list_pictures
 from device_runtime.model import calibration
 from device_runtime.model.bundle import load_bundle
+from device_runtime.reports.fields import field_line, require_readable
 from device_runtime.screening.slide import screen_slide
+from device_runtime.system.threads import prepare_for_threads
 
 
 @click.command()
@@ -27,13 +29,15 @@ def calibrate(
     for picture in list_pictures(paths, in_depth=True):
         slides.setdefault(picture.parent.resolve(), []).append(picture)
     bundle = load_bundle(bundle_path)
+    prepare_for_threads()
     tallies = {}
     for folder, pictures in slides.items():
         slide = screen_slide(bundle, pictures, threads)
+        require_readable(slide.fields)
         tallies[str(folder)] = slide.tally
         for field in slide.fields:
             if field.reason:
-                click.echo(f"{field.file}: not counted: {field.reason}", err=True)
+                click.echo(field_line(field), err=True)
     rate = calibration.calibrate(bundle, tallies, data_dir)
     for name, tally in tallies.items():
         click.echo(f"{name}: {tally.flagged} flagged of {tally.cells:,} cells")

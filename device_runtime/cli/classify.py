@@ -8,6 +8,7 @@ from device_runtime.cli import options
 from device_runtime.errors import PictureError, SmearkitError
 from device_runtime.imaging.pictures import list_pictures, read_cell
 from device_runtime.model.bundle import load_bundle
+from device_runtime.reports.rejections import word_error
 from device_runtime.reports.slide_wording import DISCLAIMER
 from device_runtime.system.threads import map_ahead
 
@@ -28,7 +29,7 @@ def classify(
         try:
             score = float(bundle.scorer([read_cell(path)])[0])
         except PictureError as error:
-            return {"file": str(path), "reason": str(error)}
+            return {"file": str(path), "reason": word_error(error)}
         return {
             "file": str(path),
             "score": round(score, 6),

@@ -11,6 +11,7 @@ from device_runtime.reports.slide_wording import describe
 from device_runtime.screening.slide import screen_slide
 from device_runtime.synthetic.slide import DRAWN_NOTICE, write_drawn_slide
 from device_runtime.system.files import write_atomically
+from device_runtime.system.threads import prepare_for_threads
 
 
 @click.command()
@@ -26,6 +27,7 @@ from device_runtime.system.files import write_atomically
 def demo(bundle_path: Path | None, report: Path, fields: int) -> None:
     """Screen a drawn slide and write its report. Needs no data and no network."""
     bundle = load_bundle(bundle_path)
+    prepare_for_threads()
     with tempfile.TemporaryDirectory() as folder:
         files = write_drawn_slide(Path(folder), fields)
         slide = screen_slide(bundle, files, pictures=True)

@@ -17,6 +17,7 @@ from device_runtime.model.bundle import load_bundle
 from device_runtime.model.calibration import rates_in_use
 from device_runtime.model.network import RUNTIME
 from device_runtime.records.database import DATABASE_FILE, SCHEMA_VERSION
+from device_runtime.reports.rejections import word_error
 from device_runtime.screening.field import find_cells
 from device_runtime.station.microscope import RESERVED_BYTES
 from device_runtime.synthetic.fields import draw_field
@@ -50,7 +51,9 @@ def check_software(bundle_path: Path | None, data_dir: Path) -> Iterator[Finding
         if not 0.7 < found / len(drawn.outlines) < 1.2:
             raise SmearkitError(f"its finder saw {found} of {len(drawn.outlines)} drawn cells")
     except SmearkitError as error:
-        yield Finding("bundle", FAILED, str(error), "Copy the bundle again, or export a new one.")
+        yield Finding(
+            "bundle", FAILED, word_error(error), "Copy the bundle again, or export a new one."
+        )
         return
     yield Finding("bundle", OK, f"{bundle.name} passed its self-test")
     delegated = bundle.scorer.extractor.delegated

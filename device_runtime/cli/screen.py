@@ -8,9 +8,11 @@ from device_runtime.counting.thin_film import RED_CELL_RANGE, Settings, judge_sl
 from device_runtime.imaging.pictures import list_pictures
 from device_runtime.model.bundle import load_bundle
 from device_runtime.model.calibration import rates_in_use
+from device_runtime.reports.fields import field_json, field_line, require_readable
 from device_runtime.reports.slide_wording import describe, slide_json
 from device_runtime.screening.slide import screen_slide
 from device_runtime.system.files import write_atomically
+from device_runtime.system.threads import prepare_for_threads
 
 
 @click.command()
@@ -48,7 +50,9 @@ def screen(
     bundle = load_bundle(bundle_path)
     rates = rates_in_use(bundle, data_dir)
     calibrated = rates is not bundle.rates
+    prepare_for_threads()
     slide = screen_slide(bundle, files, threads, pictures=report is not None)
+    require_readable(slide.fields)
     result = judge_slide(slide.tally, rates, Settings(target_cells, warn_percent), red_cells)
     if as_json:
         delegated = bundle.scorer.extractor.delegated
@@ -56,13 +60,11 @@ def screen(
         # Field by field, so that a long slide's JSON is never in memory at once.
         click.echo(f'{{"slide": {json.dumps(slide_json(result))},\n "bundle": {json.dumps(about)},')
         for number, field in enumerate(slide.fields):
-            click.echo(("," if number else ' "fields": [') + json.dumps(field.as_json()))
+            click.echo(("," if number else ' "fields": [') + json.dumps(field_json(field)))
         click.echo("]}")
     else:
         for field in slide.fields:
-            counts = f"{len(field.scores)} cells, {field.flagged.sum()} flagged"
-            outcome = f"not counted: {field.reason}" if field.reason else counts
-            click.echo(f"{click.format_filename(field.file)}: {outcome}")
+            click.echo(click.format_filename(field_line(field)))
         click.echo(f"\n{describe(result).as_text()}")
     if report:
         from device_runtime.reports.slide_page import slide_report

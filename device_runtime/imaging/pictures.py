@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -15,16 +16,12 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from device_runtime.array_types import Array
 from device_runtime.errors import PictureError, SmearkitError
+from device_runtime.rejections import Reason
 
 ENDINGS = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp"})
 MAX_PIXELS = 100_000_000
 _MIN_CELL_SIDE, _MAX_CELL_SIDE = 12, 1000
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
-GREY_ADVICE = "the picture is grey; parasites are told by their stain, so capture in colour"
-_TOO_LARGE = f"the picture is over the limit of {MAX_PIXELS // 10**6} megapixels; save it smaller"
-
-# Pillow would otherwise warn about pictures that are within our own limit.
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 # Decoding is the peak of memory use, so threads take turns at large pictures.
 _LARGE_PIXELS = 2_500_000
 _decoding_large = threading.Lock()
@@ -37,6 +34,20 @@ class Picture:
 
     pixels: Array
     reduction: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class NamedPicture:
+    """One field of a slide: a picture, with the name under which results list it."""
+
+    label: str
+    content: Path | bytes | Array
+
+    def __str__(self) -> str:
+        return self.label
+
+
+PictureSource: TypeAlias = "NamedPicture | Path | bytes | Array"
 
 
 def is_picture_name(name: PurePath) -> bool:
@@ -77,12 +88,16 @@ def _natural_order(path: Path) -> str:
 
 
 def read_picture(
-    source: Path | bytes, *, max_pixels: int = MAX_PIXELS, allow_grey: bool = False
+    source: PictureSource, *, max_pixels: int = MAX_PIXELS, allow_grey: bool = False
 ) -> Picture:
     """Decode a file or its bytes, halving its sides until it has at most `max_pixels`.
 
     Raises `PictureError` with the cause. The caller knows the file's name and adds it.
     """
+    if isinstance(source, NamedPicture):
+        source = source.content
+    if isinstance(source, np.ndarray):
+        return Picture(source)
     try:
         file = io.BytesIO(source) if isinstance(source, bytes) else source
         with (
@@ -92,17 +107,15 @@ def read_picture(
         ):
             picture = _decode(image, source, max_pixels)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        raise PictureError(_TOO_LARGE) from error
+        raise PictureError(Reason.TOO_MANY_PIXELS, limit=MAX_PIXELS // 10**6) from error
     except UnidentifiedImageError as error:
-        raise PictureError(
-            "not a JPEG, PNG, TIFF, BMP or WebP picture, or truncated; copy or save it again"
-        ) from error
+        raise PictureError(Reason.NOT_A_PICTURE) from error
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         if isinstance(error, OSError) and error.strerror:
-            raise PictureError(f"cannot be read: {error.strerror}") from error
-        raise PictureError("the file is truncated or damaged; copy or capture it again") from error
+            raise PictureError(Reason.UNREADABLE, cause=error.strerror) from error
+        raise PictureError(Reason.TRUNCATED) from error
     if not allow_grey and is_grey(picture.pixels):
-        raise PictureError(GREY_ADVICE)
+        raise PictureError(Reason.GREY)
     return picture
 
 
@@ -115,16 +128,16 @@ def read_cell(source: Path | bytes) -> Array:
     pixels = picture.pixels
     height, width = pixels.shape[:2]
     if min(height, width) < _MIN_CELL_SIDE:
-        raise PictureError(f"under {_MIN_CELL_SIDE} pixels across, too small to show a parasite")
+        raise PictureError(Reason.CELL_TOO_SMALL, needed=_MIN_CELL_SIDE)
     if pixels.max() < 16 or (pixels == pixels[0, 0]).all():
-        raise PictureError("the picture is blank")
+        raise PictureError(Reason.CELL_BLANK)
     on_black = bool(
         (pixels[[0, -1]].max(axis=2) < 16).any() or (pixels[:, [0, -1]].max(axis=2) < 16).any()
     )
     if picture.reduction > 1 or max(height, width) > (
         _MAX_CELL_SIDE if on_black else _MAX_CELL_SIDE // 2
     ):
-        raise PictureError("too large for a single cell; whole fields go to `smearkit screen`")
+        raise PictureError(Reason.CELL_TOO_LARGE)
     if on_black:
         return pixels
     ellipse = ((width - 1) / 2, (height - 1) / 2), (width, height), 0
@@ -141,9 +154,9 @@ def is_grey(pixels: Array) -> bool:
 def _decode(image: Image.Image, source: Path | bytes, max_pixels: int) -> Picture:
     width, height = image.size
     if width * height > MAX_PIXELS:
-        raise PictureError(_TOO_LARGE)
+        raise PictureError(Reason.TOO_MANY_PIXELS, limit=MAX_PIXELS // 10**6)
     if Image.getmodebase(image.mode) == "L" and image.mode != "P":
-        raise PictureError(GREY_ADVICE)
+        raise PictureError(Reason.GREY)
     reduction = 1
     while width * height > max_pixels * reduction**2:
         reduction *= 2
@@ -177,7 +190,7 @@ def _as_rgb(image: Image.Image) -> Image.Image:
             srgb = ImageCms.createProfile("sRGB")
             image = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, 0, "RGB") or image  # type: ignore[arg-type]
         except ImageCms.PyCMSError as error:
-            raise PictureError("its CMYK colour profile is damaged; save it as RGB") from error
+            raise PictureError(Reason.DAMAGED_PROFILE) from error
     if image.has_transparency_data:  # What is cut away counts as outside the field of view.
         with_alpha = image.convert("RGBA")
         image = with_alpha.convert("RGB")
@@ -195,6 +208,6 @@ def _stretch_16_bit(source: Path | bytes) -> Image.Image:
     content = source if isinstance(source, bytes) else source.read_bytes()
     deep = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
     if deep is None:
-        raise PictureError("this kind of 16-bit TIFF cannot be read; save it with 8 bits")
+        raise PictureError(Reason.TRUNCATED)
     bits = next(bits for bits in (8, 10, 12, 14) if deep.max() < 2**bits)
     return Image.fromarray((deep[..., ::-1] // 2 ** (bits - 8)).astype(np.uint8))

@@ -1,19 +1,27 @@
 """The false-flag rate of the user's own microscope, stored for one bundle."""
 
-import json
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
+
+import msgspec
 
 from device_runtime.counting.rates import ErrorRates, Rate
 from device_runtime.counting.thin_film import Tally, clean_limit
 from device_runtime.errors import SmearkitError
 from device_runtime.model.bundle import Bundle
 from device_runtime.system.files import write_atomically
+from device_runtime.system.versions import decode_versioned, encode_indented
 
 FORMAT_VERSION = 1
 MIN_CELLS = 500
 MAX_PLAUSIBLE_RATE = 0.015
+
+
+class Calibration(msgspec.Struct, frozen=True):
+    format_version: int
+    bundle: str  # Its identity.
+    false_flags: Rate
 
 
 def calibration_path(bundle: Bundle, data_dir: Path) -> Path:
@@ -38,13 +46,9 @@ def calibrate(bundle: Bundle, slides: Mapping[str, Tally], data_dir: Path) -> Ra
             f"{MIN_CELLS}. Nothing was stored"
         )
     rate = Rate.measure([(tally.flagged, tally.cells) for tally in slides.values()])
-    record = {
-        "format_version": FORMAT_VERSION,
-        "bundle": bundle.identity,
-        "false_flags": asdict(rate),
-    }
+    stored = Calibration(FORMAT_VERSION, bundle.identity, rate)
     path = calibration_path(bundle, data_dir)
-    write_atomically(path, json.dumps(record, indent=2).encode(), private=True)
+    write_atomically(path, encode_indented(stored), private=True)
     return rate
 
 
@@ -53,12 +57,11 @@ def rates_in_use(bundle: Bundle, data_dir: Path) -> ErrorRates:
     path = calibration_path(bundle, data_dir)
     if not path.exists():
         return bundle.rates
+    name = f"{path}: the calibration"
     try:
-        record = json.loads(path.read_bytes())
-        if record["format_version"] > FORMAT_VERSION:
-            raise SmearkitError(f"{path}: the calibration has a newer format; update smearkit")
-        if record["bundle"] != bundle.identity:
-            raise SmearkitError(f"{path}: the calibration belongs to another bundle")
-        return replace(bundle.rates, false_flags=Rate(**record["false_flags"]))
-    except (ValueError, LookupError, TypeError) as error:
-        raise SmearkitError(f"{path}: the calibration is damaged; calibrate again") from error
+        stored = decode_versioned(path.read_bytes(), Calibration, FORMAT_VERSION, name)
+    except msgspec.DecodeError as error:
+        raise SmearkitError(f"{name} is damaged; calibrate again") from error
+    if stored.bundle != bundle.identity:
+        raise SmearkitError(f"{name} belongs to another bundle")
+    return replace(bundle.rates, false_flags=stored.false_flags)

@@ -42,7 +42,7 @@ class Scorer:
         scores, pending = np.empty(len(cells)), np.arange(len(cells))
         if self.first_look:
             quick = self.first_look.scorer(cells, differences, stopwatch, threads)
-            pending = np.flatnonzero(~(quick < self.first_look.clears_below))
+            pending = np.flatnonzero(self.first_look.passes_on(quick))
             scores = quick * CLEARED_SCALE
 
         def score_batch(start: int) -> Array:
@@ -71,3 +71,7 @@ class FirstLook:
 
     scorer: Scorer
     clears_below: float
+
+    def passes_on(self, scores: Array) -> Array:
+        """Which cells need the close look. A score that is not a number clears nothing."""
+        return ~(scores < self.clears_below)

@@ -5,6 +5,8 @@ from typing import Any
 
 import jinja2
 
+from device_runtime.reports.rejections import word_rejection
+
 
 def data_uri(content: bytes, media_type: str = "image/jpeg") -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
@@ -17,6 +19,7 @@ def render_page(package: str, template: str, **values: Any) -> bytes:
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
     environment.filters["data_uri"] = data_uri
+    environment.filters["word_rejection"] = word_rejection
     environment.filters["percent"] = lambda share: "–" if share is None else f"{100 * share:.2f}"
     # A file name need not be valid Unicode.
     return environment.get_template(template).render(values).encode(errors="replace")

@@ -2,7 +2,6 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from device_runtime.imaging.cell_differences import WHITE_CELL_DENSITY, against_
 from device_runtime.imaging.cropping import cut_cells
 from device_runtime.imaging.illumination import LitView, lit_view
 from device_runtime.imaging.outlines import Outlines
-from device_runtime.imaging.pictures import Picture, read_picture
+from device_runtime.imaging.pictures import Picture, PictureSource, read_picture
 from device_runtime.model.bundle import Bundle
 from device_runtime.model.finder import FoundCells
 from device_runtime.model.scoring import Stopwatch
@@ -44,7 +43,7 @@ class ScreenedField:
 
 def screen_field(
     bundle: Bundle,
-    source: Path | bytes | Array,
+    source: PictureSource,
     stopwatch: Stopwatch = nullcontext,
     threads: int = 1,
 ) -> ScreenedField:
@@ -55,7 +54,7 @@ def screen_field(
     max_pixels = WORKING_PIXELS
     while True:
         with stopwatch("decode"):
-            picture = _decode(source, max_pixels)
+            picture = read_picture(source, max_pixels=max_pixels)
         view, found = find_cells(bundle, picture, stopwatch)
         # Large pictures are decoded at a reduced size, unless that leaves the cells too coarse.
         if picture.reduction == 1 or not 0 < found.diameter < _ENOUGH_DIAMETER:
@@ -74,12 +73,6 @@ def screen_field(
     return ScreenedField(
         view, picture.reduction, outlines[counted], scores[counted], flagged[counted]
     )
-
-
-def _decode(source: Path | bytes | Array, max_pixels: int) -> Picture:
-    if isinstance(source, np.ndarray):
-        return Picture(source)
-    return read_picture(source, max_pixels=max_pixels)
 
 
 def find_cells(

@@ -8,9 +8,10 @@ from device_runtime.errors import FieldRejectedError
 from device_runtime.imaging.density import OPTICAL_DENSITY
 from device_runtime.imaging.illumination import LitView, sample_at
 from device_runtime.imaging.outlines import RAYS, Outlines, directions
-from device_runtime.imaging.pictures import GREY_ADVICE, is_grey
+from device_runtime.imaging.pictures import is_grey
 from device_runtime.imaging.sharpness import rim_widths
 from device_runtime.model.finder import MAX_SPAN, SURE, FoundCells
+from device_runtime.rejections import Reason
 
 MIN_BRIGHTNESS = 60
 MIN_CONTRAST = 0.05
@@ -29,13 +30,13 @@ _LATTICE_CELLS = 64
 def check_lighting(view: LitView) -> None:
     """The checks that need no cells. Raises `FieldRejectedError`."""
     if view.brightness < MIN_BRIGHTNESS:
-        raise FieldRejectedError("too dark: turn the lamp up or open the condenser")
+        raise FieldRejectedError(Reason.TOO_DARK)
     if is_grey(view.pixels):  # A camera's frame has not been through `read_picture`.
-        raise FieldRejectedError(GREY_ADVICE)
+        raise FieldRejectedError(Reason.GREY)
     if view.contrast < MIN_CONTRAST:
         if view.brightness >= 254:
-            raise FieldRejectedError("overexposed or blank: turn the lamp down and find the film")
-        raise FieldRejectedError("blank: move to the stained part of the film, and focus")
+            raise FieldRejectedError(Reason.OVEREXPOSED_OR_BLANK)
+        raise FieldRejectedError(Reason.BLANK)
 
 
 def check_cells(view: LitView, found: FoundCells, reduction: int = 1) -> None:
@@ -47,33 +48,27 @@ def check_cells(view: LitView, found: FoundCells, reduction: int = 1) -> None:
         or (confidence := np.median(found.confidence)) < MIN_TYPICAL_CONFIDENCE
         or found.explained * confidence < MIN_SURELY_EXPLAINED
     ):
-        raise FieldRejectedError(
-            "no smear recognised, or badly blurred: focus on a part of a thin film where the red "
-            "cells lie side by side"
-        )
+        raise FieldRejectedError(Reason.NO_SMEAR)
     if found.diameter * reduction < MIN_DIAMETER:
         raise FieldRejectedError(
-            f"cells too small to show a ring ({found.diameter * reduction:.0f} pixels across, "
-            f"{MIN_DIAMETER} needed): use the 100× objective or a higher resolution"
+            Reason.CELLS_TOO_SMALL, diameter=round(found.diameter * reduction), needed=MIN_DIAMETER
         )
     if np.sqrt(width * height) > MAX_SPAN * found.diameter:
-        raise FieldRejectedError(f"over {MAX_SPAN} cells across: use a higher magnification")
+        raise FieldRejectedError(Reason.VIEW_TOO_WIDE, limit=MAX_SPAN)
     inside = sample_at(
         view.pixels, sure.centres[:, None] + 0.6 * sure.rays[..., None] * directions(RAYS)
     )
     if np.mean(inside.max(axis=2) >= 254) > MAX_CLIPPED:
-        raise FieldRejectedError("overexposed: turn the lamp down or shorten the exposure")
+        raise FieldRejectedError(Reason.OVEREXPOSED)
     rims = rim_widths(view, sure, found.diameter)
     if rims.sharpest > MAX_SHARPEST_RIM or rims.soft_cells > MAX_SOFT_CELL_RIM:
-        raise FieldRejectedError("blurred: focus, hold the stage still, and capture again")
+        raise FieldRejectedError(Reason.BLURRED)
     if not _is_stained_like_blood(view, inside):
-        raise FieldRejectedError("no smear recognised: these are not the colours of a stained film")
+        raise FieldRejectedError(Reason.NO_SMEAR_COLOURS)
     if _is_lattice(sure):
-        raise FieldRejectedError(
-            "no smear recognised: this is a regular pattern; put a film on the stage"
-        )
+        raise FieldRejectedError(Reason.NO_SMEAR_LATTICE)
     if coverage(view, found) > MAX_COVERAGE:
-        raise FieldRejectedError("overcrowded: move towards the thin end of the film")
+        raise FieldRejectedError(Reason.OVERCROWDED)
 
 
 def coverage(view: LitView, found: FoundCells) -> float:

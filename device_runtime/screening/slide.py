@@ -4,19 +4,20 @@ import heapq
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.counting.thin_film import Tally
-from device_runtime.errors import FieldRejectedError, PictureError, SmearkitError
+from device_runtime.errors import FieldRejectedError, PictureError
+from device_runtime.imaging.pictures import PictureSource
 from device_runtime.imaging.previews import close_up
 from device_runtime.model.bundle import Bundle
+from device_runtime.rejections import Reason, Rejection
 from device_runtime.screening.field import screen_field
 from device_runtime.screening.overlay import field_overlay
 from device_runtime.screening.repeats import SeenFields
-from device_runtime.system.threads import available_cores, map_ahead, prepare_for_threads
+from device_runtime.system.threads import available_cores, map_ahead
 
 MAX_FLAGS_SHOWN = 300
 
@@ -26,7 +27,7 @@ class FieldSummary:
     """What is kept of a field once its pixels are gone. `reason` is None if it was counted."""
 
     file: str
-    reason: str | None = None
+    reason: Rejection | None = None
     readable: bool = True
     boxes: Array = field(default_factory=lambda: np.empty((0, 4), int))
     scores: Array = field(default_factory=lambda: np.empty(0))
@@ -36,18 +37,6 @@ class FieldSummary:
     @property
     def name(self) -> str:
         return Path(self.file).name
-
-    def as_json(self) -> dict[str, Any]:
-        cells = zip(self.boxes.tolist(), self.scores.tolist(), self.flagged.tolist(), strict=True)
-        return {
-            "file": self.file,
-            "accepted": self.reason is None,
-            "reason": self.reason,
-            "cells": [
-                {"box": box, "score": round(score, 6), "parasitized": flagged}
-                for box, score, flagged in cells
-            ],
-        }
 
 
 @dataclass(frozen=True)
@@ -72,12 +61,17 @@ class ScreenedSlide:
 
 
 def summarise_field(
-    bundle: Bundle, path: Path, number: int = 0, *, pictures: bool = False, threads: int = 1
+    bundle: Bundle,
+    path: PictureSource,
+    number: int = 0,
+    *,
+    pictures: bool = False,
+    threads: int = 1,
 ) -> tuple[FieldSummary, list[ShownFlag]]:
     try:
         screened = screen_field(bundle, path, threads=threads)
     except (PictureError, FieldRejectedError) as error:
-        return FieldSummary(str(path), str(error), isinstance(error, FieldRejectedError)), []
+        return FieldSummary(str(path), error.rejection, isinstance(error, FieldRejectedError)), []
     overlay, shown = b"", []
     if pictures:
         overlay, boxes = field_overlay(screened), screened.view_boxes
@@ -89,21 +83,20 @@ def summarise_field(
 
 
 def screen_slide(
-    bundle: Bundle, paths: Sequence[Path], threads: int | None = None, *, pictures: bool = False
+    bundle: Bundle,
+    paths: Sequence[PictureSource],
+    threads: int | None = None,
+    *,
+    pictures: bool = False,
 ) -> ScreenedSlide:
-    """Screen each file; with `pictures`, keep what a report shows. Raises if none is readable."""
-    prepare_for_threads()
+    """Screen each file; with `pictures`, keep what a report shows."""
     each = max(1, (threads or available_cores()) // len(paths))
     summaries = map_ahead(
         lambda job: summarise_field(bundle, job[1], job[0], pictures=pictures, threads=each),
         enumerate(paths, start=1),
         threads,
     )
-    slide = _without_repeats(summaries)
-    if not any(one.readable for one in slide.fields):
-        others = f" (nor can the other {len(paths) - 1} be read)" if len(paths) > 1 else ""
-        raise SmearkitError(f"{slide.fields[0].file}: {slide.fields[0].reason}{others}")
-    return slide
+    return _without_repeats(summaries)
 
 
 def _without_repeats(summaries: Iterable[tuple[FieldSummary, list[ShownFlag]]]) -> ScreenedSlide:
@@ -129,4 +122,4 @@ def _without_repeats(summaries: Iterable[tuple[FieldSummary, list[ShownFlag]]]) 
 
 
 def _repeat(summary: FieldSummary, of: FieldSummary) -> FieldSummary:
-    return FieldSummary(summary.file, f"the same picture as {of.name}, so it is counted once")
+    return FieldSummary(summary.file, Rejection(Reason.SAME_PICTURE, {"file": of.name}))

@@ -7,6 +7,7 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 from device_runtime.errors import CameraError, SmearkitError
 from device_runtime.records.database import StorageError
 from device_runtime.records.records import NotFoundError
+from device_runtime.reports.rejections import word_error
 from device_runtime.station import routes
 from device_runtime.station.access import (
     SECURITY_HEADERS,
@@ -37,7 +38,7 @@ def _guarded_app(*, loopback_only: bool) -> Flask:
 
     @app.errorhandler(SmearkitError)
     def explain(error: SmearkitError) -> ResponseReturnValue:
-        return {"error": str(error)}, _STATUS.get(type(error), 400)
+        return {"error": word_error(error)}, _STATUS.get(type(error), 400)
 
     @app.errorhandler(HTTPException)
     def explain_http(error: HTTPException) -> ResponseReturnValue:

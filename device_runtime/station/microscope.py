@@ -19,6 +19,7 @@ from device_runtime.model.bundle import Bundle
 from device_runtime.records.database import StorageError
 from device_runtime.records.records import Records, Row
 from device_runtime.records.stored_field import StoredField
+from device_runtime.reports.rejections import word_error
 from device_runtime.screening.field import screen_field
 from device_runtime.screening.repeats import SeenFields
 from device_runtime.system.threads import available_cores
@@ -107,7 +108,9 @@ class Microscope:
                 self.records.store_setting("blanks", self._blanks | {frame.camera: blank})
             except SmearkitError as error:
                 self.feed.reconnect(previous)
-                raise SmearkitError(f"Not used: {error}. The earlier setting stays.") from error
+                raise SmearkitError(
+                    f"Not used: {word_error(error)}. The earlier setting stays."
+                ) from error
             self._blanks[frame.camera] = blank
 
     def _evened(self, frame: Frame) -> Array:
@@ -142,7 +145,7 @@ class Microscope:
         try:
             field = StoredField.of(screen_field(self.bundle, picture, threads=_THREADS))
         except (PictureError, FieldRejectedError) as error:
-            return str(error)
+            return word_error(error)
         if earlier := self._seen_in(slide_id).repeated(field.cells.boxes):
             return f"already counted as field {earlier}: move the stage further"
         return field

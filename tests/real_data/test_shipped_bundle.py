@@ -17,10 +17,10 @@ pytestmark = pytest.mark.real_data
 
 def test_single_cells_score_as_the_manifest_says(smears, bundle):
     figures = json_of("evaluate", *sorted(smears.glob("nih-cells/*.zip")), "--unseen")["cells"]
-    recorded = bundle.manifest["test"]["cells"]
-    assert figures["cells"] == recorded["cells"]
+    recorded = bundle.manifest.test.cells
+    assert figures["cells"] == recorded.cells
     for name in ("sensitivity", "false_flag_rate", "sensitivity_at_1_percent"):
-        assert figures[name] == pytest.approx(recorded[name], abs=0.003)
+        assert figures[name] == pytest.approx(getattr(recorded, name), abs=0.003)
 
 
 @pytest.mark.parametrize("laboratory", ["iml", "chula", "bccd"])
@@ -29,11 +29,11 @@ def test_fields_score_as_the_manifest_says(smears, bundle, laboratory):
     figures = json_of("evaluate", smears / "fields" / laboratory, "--unseen")["laboratories"][
         laboratory
     ]
-    recorded = bundle.manifest["test"]["laboratories"][laboratory]
-    assert figures["fields"] == recorded["fields"]
-    assert figures["cells_counted"] == pytest.approx(recorded["cells_counted"], rel=0.01)
-    assert figures["false_flags"] <= recorded["false_flags"] + 1
-    assert figures["sensitivity"] == pytest.approx(recorded["sensitivity"], abs=0.03)
+    recorded = bundle.manifest.test.laboratories[laboratory]
+    assert figures["fields"] == recorded.fields
+    assert figures["cells_counted"] == pytest.approx(recorded.cells_counted, rel=0.01)
+    assert figures["false_flags"] <= recorded.false_flags + 1
+    assert figures["sensitivity"] == pytest.approx(recorded.sensitivity, abs=0.03)
     assert figures["white_cells_flagged"] == 0
 
 
@@ -48,7 +48,7 @@ def test_the_first_look_clears_no_parasite_that_the_close_look_would_flag(smears
     fields = load_fields(smears / "fields/iml")[::6] + load_fields(smears / "fields/nih")
     thorough = replace(bundle, scorer=replace(bundle.scorer, first_look=None))
     quick, slow = (field_metrics(score_fields(b, fields), b.threshold) for b in (bundle, thorough))
-    assert quick["sensitivity"] == slow["sensitivity"] > 0.8
+    assert quick.sensitivity == slow.sensitivity > 0.8
 
 
 def test_a_clean_laboratory_is_not_suspected(smears):

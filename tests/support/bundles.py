@@ -1,10 +1,11 @@
 """Variations on the shipped bundle."""
 
+import hashlib
 import json
 import zipfile
 
 from device_runtime.model.bundle import DEFAULT_BUNDLE, MANIFEST, SEAL
-from export.bundling import pack
+from export.bundling import seal
 
 
 def shipped_members():
@@ -17,5 +18,6 @@ def repack(path, members=None, **manifest_changes):
     contents = shipped_members() | (members or {})
     manifest = json.loads(contents.pop(MANIFEST)) | manifest_changes
     del contents[SEAL]
-    path.write_bytes(pack(manifest, contents))
+    digests = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
+    path.write_bytes(seal(json.dumps(manifest | {"sha256": digests}).encode(), contents))
     return path

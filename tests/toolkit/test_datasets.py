@@ -61,7 +61,7 @@ def test_patient_ids(name, patient):
 def test_no_patient_is_in_two_parts_and_calibration_sees_only_training_cells(folder):
     cells = load_cells([str(folder)])
     parts, method = divide(cells, [], "patient", 0)
-    patients = [patient for part in parts.values() for patient in part.describe()["patients"]]
+    patients = [patient for part in parts.values() for patient in part.describe().patients]
     assert (method, len(patients), len(set(patients))) == ("by patient", 12, 12)
     chosen = calibration_cells(cells, 0)
     assert set(chosen) <= set(parts["training"].cells)

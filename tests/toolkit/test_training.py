@@ -95,7 +95,7 @@ def test_a_factorised_run_says_so_and_shares_nothing_with_a_whole_one(cells, wei
         assert 0 < json.loads((tmp_path / name / "metrics.json").read_text())["feature_error"] < 0.1
         succeeds("export", tmp_path / name, "--out", tmp_path / "b.zip")
         bundle = load_bundle(tmp_path / "b.zip")
-        assert bundle.manifest["factorised"] == (name == "split")
+        assert bundle.manifest.factorised == (name == "split")
         assert bundle.scorer.extractor.delegated
         extractors.add(bundle.scorer.extractor.model)
     assert len(extractors) == 2
@@ -185,7 +185,9 @@ def test_cell_metrics_are_scikit_learns():
     scores = labels * 0.3 + rng.random(500) * 0.7
     figures = cell_metrics(labels, scores, 0.5)
     expected = precision_recall_fscore_support(labels, scores >= 0.5, average="weighted")[:3]
-    assert [figures[name] for name in ("precision", "recall", "f1")] == pytest.approx(expected)
+    assert [getattr(figures, name) for name in ("precision", "recall", "f1")] == pytest.approx(
+        expected
+    )
     assert (
         sensitivity_at(0, np.array([False, False, True, True]), np.array([0.1, 0.6, 0.6, 0.9]))
         == 0.5

@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +6,9 @@ import click
 from device_runtime.cli import options
 from device_runtime.errors import SmearkitError
 from device_runtime.model.bundle import load_bundle
+from device_runtime.system.versions import encode_indented
 from toolkit.datasets.sources import load_sources
-from toolkit.datasets.splits import TRAINING, VALIDATION, Part
+from toolkit.datasets.splits import Part
 from toolkit.evaluation.metrics import cell_metrics, laboratory_metrics, score_cells, score_fields
 from toolkit.evaluation.summaries import cells_line, fields_line
 
@@ -24,13 +24,9 @@ def evaluate(paths: tuple[str, ...], bundle_path: Path | None, as_json: bool, un
     """Measure a bundle on class folders of cells, COCO-labelled fields, or negative fields."""
     bundle = load_bundle(bundle_path)
     cells, fields = load_sources(paths)
-    used = bundle.manifest.get("training_data", {})
-    seen = {
-        group
-        for part in (TRAINING, VALIDATION)
-        for kind in ("patients", "runs")
-        for group in used.get(part, {}).get(kind, ())
-    }
+    used = bundle.manifest.training_data
+    parts = (used.training, used.validation) if used else ()
+    seen = {group for part in parts for group in (*part.patients, *part.runs)}
     fresh = Part(
         [c for c in cells if c.patient not in seen], [f for f in fields if f.run not in seen]
     )
@@ -53,7 +49,7 @@ def evaluate(paths: tuple[str, ...], bundle_path: Path | None, as_json: bool, un
         score_fields(bundle, data.fields), bundle.threshold
     )
     if as_json:
-        click.echo(json.dumps(figures, indent=1))
+        click.echo(encode_indented(figures))
         return
     if data.cells:
         click.echo(f"Single cells: {cells_line(figures['cells'])}")

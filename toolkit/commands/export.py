@@ -17,10 +17,11 @@ def export(run: Path, out: Path, head: str | None) -> None:
     """Write a verified bundle. A run holds pickles, so export only runs that you trust."""
     write_atomically(out, Run(run).bundle(head))
     bundle = load_bundle(out)
-    checks, head = bundle.manifest["checks"], bundle.manifest["head"]["name"]
+    checks, head = bundle.manifest.checks, bundle.manifest.head.name
+    assert checks
     click.echo(
         f"{out}: {bundle.name}, {head} head, {out.stat().st_size / 1e6:.2f} MB. On "
-        f"{checks['cells']} cells the head is within {checks['head_difference']:.0e} of "
-        f"scikit-learn's, and accuracy is {checks['int8_accuracy']:.1%} in int8 and "
-        f"{checks['float_accuracy']:.1%} in float."
+        f"{checks.cells} cells the head is within {checks.head_difference:.0e} of "
+        f"scikit-learn's, and accuracy is {checks.int8_accuracy:.1%} in int8 and "
+        f"{checks.float_accuracy:.1%} in float."
     )

@@ -1,6 +1,5 @@
 import os
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -11,7 +10,7 @@ from toolkit.datasets.nih import fetch_nih_cells
 from toolkit.datasets.sources import load_sources
 from toolkit.evaluation.summaries import cells_line, fields_line
 from toolkit.heads import PUBLISHED
-from toolkit.runs import REPORT, Run
+from toolkit.runs import REPORT, Run, RunMetrics
 
 
 @click.command()
@@ -103,13 +102,12 @@ def _prepare_tensorflow_for_training() -> None:
     os.environ.setdefault("TF_NUM_INTEROP_THREADS", "2")
 
 
-def _print(metrics: dict[str, Any]) -> None:
-    click.echo(f"On the test part. Split: {metrics['split']}.")
-    if metrics.get("factorised"):
+def _print(metrics: RunMetrics) -> None:
+    click.echo(f"On the test part. Split: {metrics.split}.")
+    if metrics.factorised:
         click.echo("VGG16 was factorised, so this approximates the paper's model.")
-    for name, figures in metrics["heads"].items():
-        paper = f" (the paper's accuracy: {PUBLISHED[name][0]}%)" * (metrics["recipe"] == "paper")
-        if figures:
-            click.echo(f"{name}{paper}: {cells_line(figures)}")
-    for name, figures in metrics["laboratories"].items():
-        click.echo(f"{name}: {fields_line(figures)}")
+    for name, figures in metrics.heads.items():
+        paper = f" (the paper's accuracy: {PUBLISHED[name][0]}%)" * (metrics.recipe == "paper")
+        click.echo(f"{name}{paper}: {cells_line(figures)}")
+    for name, laboratory in metrics.laboratories.items():
+        click.echo(f"{name}: {fields_line(laboratory)}")

@@ -13,6 +13,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from device_runtime.array_types import Array
 from device_runtime.errors import PictureError, SmearkitError
 from device_runtime.imaging.pictures import is_picture_name, list_pictures, read_cell
+from device_runtime.reports.rejections import word_error
 
 TFDS_SOURCE = "tfds:malaria"
 MAX_CELL_BYTES = 20_000_000
@@ -43,7 +44,7 @@ class LabelledCell:
         try:
             return read_cell(self.content)
         except PictureError as error:
-            raise SmearkitError(f"{self.name}: {error}") from error
+            raise SmearkitError(f"{self.name}: {word_error(error)}") from error
 
 
 def holds_class_folders(source: str) -> bool:

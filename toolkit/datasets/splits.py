@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.errors import SmearkitError
+from device_runtime.model.provenance import DataPart, TrainingData
 from toolkit.datasets.cells import LabelledCell
 from toolkit.datasets.fields import LabelledField
 
@@ -94,14 +94,14 @@ class Part:
         chosen = np.random.default_rng(seed).permutation(len(self.cells))[:count]
         return Part([self.cells[index] for index in chosen], [])
 
-    def describe(self) -> dict[str, Any]:
-        return {
-            "cells": len(self.cells),
-            "parasitized": int(self.labels.sum()),
-            "patients": sorted({cell.patient for cell in self.cells if cell.patient}),
-            "fields": len(self.fields),
-            "runs": sorted({field.run for field in self.fields}),
-        }
+    def describe(self) -> DataPart:
+        return DataPart(
+            cells=len(self.cells),
+            parasitized=int(self.labels.sum()),
+            patients=sorted({cell.patient for cell in self.cells if cell.patient}),
+            fields=len(self.fields),
+            runs=sorted({field.run for field in self.fields}),
+        )
 
 
 def divide(
@@ -117,3 +117,12 @@ def divide(
         for name in (TRAINING, VALIDATION, TEST)
     }
     return parts, split.method + ("; fields by runs within each laboratory" if fields else "")
+
+
+def describe_split(
+    parts: dict[str, Part], method: str, seed: int | None = None, effort: float | None = None
+) -> TrainingData:
+    training, validation, test = (parts[name].describe() for name in (TRAINING, VALIDATION, TEST))
+    return TrainingData(
+        split=method, seed=seed, effort=effort, training=training, validation=validation, test=test
+    )

@@ -11,6 +11,7 @@ from device_runtime.array_types import Array
 from device_runtime.counting.intervals import exact_interval
 from device_runtime.counting.rates import ErrorRates, Rate
 from device_runtime.model.bundle import Bundle
+from device_runtime.model.provenance import CellFigures, FieldFigures
 from device_runtime.model.scoring import Scorer
 from device_runtime.screening.slide import FieldSummary, summarise_field
 from device_runtime.system.threads import map_ahead
@@ -31,29 +32,29 @@ def sensitivity_at(false_rate: float, labels: Array, scores: Array) -> float | N
     return float(np.mean(scores[labels] > healthy[int(false_rate * len(healthy))]))
 
 
-def cell_metrics(labels: Array, scores: Array, threshold: float) -> dict[str, Any]:
+def cell_metrics(labels: Array, scores: Array, threshold: float) -> CellFigures:
     """Precision, recall and F1 are averages weighted by class size, as the paper's are."""
     confusion = np.bincount(2 * labels + (scores >= threshold), minlength=4).reshape(2, 2)
     right, actual, called = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
     weights = actual / len(labels)
-    return {
-        "cells": len(labels),
-        "accuracy": float(right.sum() / len(labels)),
-        "precision": float(weights @ (right / called.clip(1))),
-        "recall": float(weights @ (right / actual.clip(1))),
-        "f1": float(weights @ (2 * right / (actual + called).clip(1))),
-        "confusion": confusion.tolist(),
+    return CellFigures(
+        cells=len(labels),
+        accuracy=float(right.sum() / len(labels)),
+        precision=float(weights @ (right / called.clip(1))),
+        recall=float(weights @ (right / actual.clip(1))),
+        f1=float(weights @ (2 * right / (actual + called).clip(1))),
+        confusion=confusion.tolist(),
         **_proportion("sensitivity", confusion[1, 1], actual[1]),
         **_proportion("false_flag_rate", confusion[0, 1], actual[0]),
-        "sensitivity_at_1_percent": sensitivity_at(0.01, labels, scores),
-        "sensitivity_at_0.1_percent": sensitivity_at(0.001, labels, scores),
-    }
+        sensitivity_at_1_percent=sensitivity_at(0.01, labels, scores),
+        sensitivity_at_tenth_percent=sensitivity_at(0.001, labels, scores),
+    )
 
 
 def _proportion(name: str, events: int, trials: int, unit: int = 1) -> dict[str, Any]:
     if not trials:
         return {name: None, f"{name}_interval": None}
-    interval = [unit * end for end in exact_interval(int(events), int(trials))]
+    interval = tuple(unit * end for end in exact_interval(int(events), int(trials)))
     return {name: unit * float(events / trials), f"{name}_interval": interval}
 
 
@@ -88,23 +89,23 @@ def score_fields(bundle: Bundle, fields: Sequence[LabelledField]) -> list[Scored
     return list(map_ahead(lambda f: ScoredField(f, summarise_field(bundle, f.path)[0]), fields))
 
 
-def field_metrics(fields: Sequence[ScoredField], threshold: float) -> dict[str, Any]:
+def field_metrics(fields: Sequence[ScoredField], threshold: float) -> FieldFigures:
     total = sum((field.counts(threshold) for field in fields), Counter[str]())
-    return {
-        "fields": len(fields),
+    return FieldFigures(
+        fields=len(fields),
         **_proportion("accepted", total["accepted"], len(fields)),
-        "cells_counted": total["counted"],
+        cells_counted=total["counted"],
         **_proportion("cell_recall", total["found"], total["labelled"]),
-        "count_ratio": total["counted"] / total["labelled"] if total["labelled"] else None,
-        "parasitized_labelled": total["parasitized"],
+        count_ratio=total["counted"] / total["labelled"] if total["labelled"] else None,
+        parasitized_labelled=total["parasitized"],
         **_proportion("sensitivity", total["caught"], total["parasitized"]),
-        "false_flags": total["false"],
+        false_flags=total["false"],
         **_proportion("false_flags_per_1000", total["false"], total["counted"], 1000),
-        "white_cells_flagged": total["white"],
-    }
+        white_cells_flagged=total["white"],
+    )
 
 
-def laboratory_metrics(fields: Sequence[ScoredField], threshold: float) -> dict[str, Any]:
+def laboratory_metrics(fields: Sequence[ScoredField], threshold: float) -> dict[str, FieldFigures]:
     return {
         name: field_metrics(
             [field for field in fields if field.truth.laboratory == name], threshold

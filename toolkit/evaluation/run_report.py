@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import PurePath
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -17,13 +16,14 @@ from toolkit.datasets.fields import box_centres, within_any
 from toolkit.evaluation.metrics import ScoredField
 from toolkit.heads import PUBLISHED
 from toolkit.plots import png_uri
+from toolkit.runs import RunMetrics
 
 _SHOWN = 16
 Gallery = list[tuple[bytes, str]]
 
 
 def run_report(
-    metrics: dict[str, Any],
+    metrics: RunMetrics,
     cells: Sequence[LabelledCell],
     scores: dict[str, Array],
     fields: Sequence[ScoredField] = (),
@@ -31,7 +31,7 @@ def run_report(
     """`scores` holds each head's scores for the test `cells`."""
     galleries: dict[str, Gallery] = {}
     if cells:
-        best = scores[metrics["best_head"]]
+        best = scores[metrics.best_head]
         order = np.argsort(best)
         for title, label, ranked in (
             ("Uninfected cells with the highest scores", False, order[::-1]),
@@ -55,7 +55,7 @@ def run_report(
         "toolkit",
         "run.html",
         run=metrics,
-        published=PUBLISHED if metrics["recipe"] == "paper" else {},
+        published=PUBLISHED if metrics.recipe == "paper" else {},
         roc=_roc_curves(labels, scores) if len(set(labels)) == 2 else None,
         galleries=galleries,
     )

@@ -1,20 +1,20 @@
 """Metrics as lines for the terminal. Brackets hold exact 95% intervals."""
 
-from typing import Any
+from device_runtime.model.provenance import CellFigures, FieldFigures
 
 
-def _figure(figures: dict[str, Any], key: str, label: str, unit: str = ".1%") -> str | None:
-    if figures[key] is None:
+def _figure(
+    figures: CellFigures | FieldFigures, key: str, label: str, unit: str = ".1%"
+) -> str | None:
+    if (value := getattr(figures, key)) is None:
         return None
-    ends = figures.get(f"{key}_interval")
-    return f"{label} {figures[key]:{unit}}" + (
-        f" [{ends[0]:{unit}}, {ends[1]:{unit}}]" if ends else ""
-    )
+    ends = getattr(figures, f"{key}_interval", None)
+    return f"{label} {value:{unit}}" + (f" [{ends[0]:{unit}}, {ends[1]:{unit}}]" if ends else "")
 
 
-def cells_line(figures: dict[str, Any]) -> str:
+def cells_line(figures: CellFigures) -> str:
     parts = [
-        f"{figures['cells']:,} cells",
+        f"{figures.cells:,} cells",
         *(_figure(figures, key, key, ".2%") for key in ("accuracy", "precision", "recall", "f1")),
         _figure(figures, "sensitivity", "sensitivity"),
         _figure(figures, "false_flag_rate", "uninfected flagged", ".2%"),
@@ -23,14 +23,14 @@ def cells_line(figures: dict[str, Any]) -> str:
     return "; ".join(filter(None, parts))
 
 
-def fields_line(figures: dict[str, Any]) -> str:
+def fields_line(figures: FieldFigures) -> str:
     parts = [
-        f"{figures['fields']} fields, {figures['cells_counted']:,} cells",
+        f"{figures.fields} fields, {figures.cells_counted:,} cells",
         _figure(figures, "accepted", "accepted"),
         _figure(figures, "cell_recall", "cell recall"),
         _figure(figures, "count_ratio", "counted over labelled", ".3f"),
-        _figure(figures, "sensitivity", f"sensitivity to {figures['parasitized_labelled']}"),
+        _figure(figures, "sensitivity", f"sensitivity to {figures.parasitized_labelled}"),
         _figure(figures, "false_flags_per_1000", "false flags per 1,000", ".2f"),
-        f"white cells flagged {figures['white_cells_flagged']}",
+        f"white cells flagged {figures.white_cells_flagged}",
     ]
     return "; ".join(filter(None, parts))

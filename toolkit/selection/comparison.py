@@ -66,7 +66,7 @@ def compare_methods(
             {
                 "method": method,
                 "k": k,
-                "accuracy": figures["accuracy"],
+                "accuracy": figures.accuracy,
                 "accuracy_error": float(np.std(by_fold, ddof=1) / np.sqrt(len(splits))),
                 "precision": float(labels[pooled >= 0.5].sum() / max(1, np.sum(pooled >= 0.5))),
                 "mean_error": float(np.abs(pooled - labels).mean()),

@@ -40,6 +40,7 @@ def test_field(benchmark: Any, work: str, laboratory: str, count: int) -> None:
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_slide(benchmark: Any, threads: int) -> None:
+    prepare_for_threads()
     slide = benchmark(screen_slide, load_bundle(), _pictures("iml", 40), threads)
     assert slide.tally.cells > 0
 

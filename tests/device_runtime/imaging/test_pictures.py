@@ -59,7 +59,7 @@ def test_every_form_of_a_picture_flags_the_same_cells(bundle, infected, form):
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "BMP", "TIFF", "WEBP"])
 def test_a_truncated_file_is_refused(infected, kind):
     content = saved(Image.fromarray(infected.pixels), kind)
-    with pytest.raises(PictureError, match="truncated"):
+    with pytest.raises(PictureError, match=r"truncated|not a picture"):
         read_picture(content[: len(content) // 2])
 
 
@@ -77,7 +77,7 @@ def test_an_oversized_picture_is_refused_from_its_header(side):
     content = bytearray(saved(Image.new("RGB", (1, 1)), "PNG"))
     content[16:24] = struct.pack(">II", side, side)
     content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
-    with pytest.raises(PictureError, match="100 megapixels"):
+    with pytest.raises(PictureError, match="too many pixels"):
         read_picture(bytes(content))
 
 
@@ -93,7 +93,7 @@ def test_a_blank_cell_is_not_scored_as_healthy():
 
 
 def test_a_whole_field_is_not_scored_as_one_cell(infected):
-    with pytest.raises(PictureError, match="smearkit screen"):
+    with pytest.raises(PictureError, match="cell too large"):
         read_cell(saved(Image.fromarray(infected.pixels), "PNG"))
 
 

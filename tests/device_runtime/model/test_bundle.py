@@ -50,7 +50,7 @@ def test_an_altered_member_is_named(tmp_path, name):
         ({"format_version": 2}, "newer format"),
         ({"threshold": 1.5}, "threshold"),
         ({"threshold": 0.2}, "first look clears"),
-        ({"threshold": float("nan")}, "threshold"),
+        ({"threshold": float("nan")}, "not a valid bundle"),
         ({"preprocessing": {"method": "other"}}, "preprocessing"),
         (
             {"rates": {"false_flags": {"events": 9, "trials": 1, "groups": 1, "spread": 0}}},

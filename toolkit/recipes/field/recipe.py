@@ -9,16 +9,15 @@ import numpy as np
 from tqdm import trange
 
 from device_runtime.array_types import Array
-from device_runtime.counting.rates import ErrorRates
 from device_runtime.errors import SmearkitError
-from device_runtime.model.bundle import Bundle
 from device_runtime.model.finder import CellFinder
 from device_runtime.model.network import Network
+from device_runtime.model.provenance import HeldOutFigures, Provenance
 from export.bundling import CheckSample, TrainedFirstLook, TrainedModel
 from export.quantising import to_int8
 from toolkit.datasets.cells import LabelledCell
 from toolkit.datasets.fields import LabelledField
-from toolkit.datasets.splits import TEST, TRAINING, VALIDATION, divide
+from toolkit.datasets.splits import TEST, TRAINING, VALIDATION, describe_split, divide
 from toolkit.evaluation.metrics import (
     cell_metrics,
     error_rates,
@@ -33,7 +32,7 @@ from toolkit.recipes.field.classifier_training import CLOSE_LOOK, FIRST_LOOK, De
 from toolkit.recipes.field.crop_pools import Pool, collect_crops
 from toolkit.recipes.field.examples import Examples
 from toolkit.recipes.field.threshold import CLEARS_BELOW, choose_threshold
-from toolkit.runs import Run, fingerprint
+from toolkit.runs import Run, RunMetrics, fingerprint
 
 _HEAD_BATCHES, _BATCH = 120, 128
 _CHECK_CELLS = 2000
@@ -49,7 +48,7 @@ def train_field(
     split: str = "patient",
     seed: int = 0,
     effort: float = 1,
-) -> dict[str, Any]:
+) -> RunMetrics:
     """Train into `run`, and return its metrics."""
     if not cells:
         raise SmearkitError(
@@ -82,8 +81,8 @@ def train_field(
     )
 
     _log.info("Choosing the threshold, and measuring")
-    scorer = model.deployed_scorer()
-    candidate = Bundle("", {}, finder, scorer, 0.5, ErrorRates())
+    candidate = model.as_bundle()
+    scorer = candidate.scorer
     validation_scores = score_cells(scorer, validation.cells)
     threshold = choose_threshold(
         validation.labels, validation_scores, score_fields(candidate, validation.fields)
@@ -97,28 +96,17 @@ def train_field(
     # The spread between slides needs every run that training has not seen.
     rates = error_rates([*score_fields(candidate, validation.fields), *test_fields], threshold)
 
-    described = {name: part.describe() for name, part in parts.items()}
-    provenance = {
-        "training_data": {"split": method, "seed": seed, "effort": effort, **described},
-        "test": {"cells": figures, "laboratories": laboratories},
-    }
+    provenance = Provenance(
+        training_data=describe_split(parts, method, seed, effort),
+        test=HeldOutFigures(figures, laboratories),
+    )
     inputs = CLOSE_LOOK.preprocessing(pictures)
     sample = CheckSample(
         extractor(inputs), float_extractor.predict(inputs, verbose=0), checked.labels
     )
     model = replace(model, threshold=threshold, rates=rates, provenance=provenance)
-    run.save_model(model, sample, None)
-    metrics = {
-        "recipe": "field",
-        "settings": settings,
-        "split": method,
-        "data": described,
-        "selected_features": None,
-        "threshold": threshold,
-        "best_head": head,
-        "heads": {head: figures},
-        "laboratories": laboratories,
-    }
+    run.save_model(model, sample)
+    metrics = RunMetrics.of(settings, [model], sample)
     run.finish(metrics, run_report(metrics, test.cells, {head: scores}, test_fields))
     return metrics
 

@@ -3,21 +3,22 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+import msgspec
 import numpy as np
 
 from device_runtime.model.bundle import load_bundle
+from device_runtime.model.provenance import HeldOutFigures, Provenance
 from export.bundling import CheckSample, TrainedModel
 from export.transpiling import reference_scores
 from toolkit.datasets.cells import LabelledCell
-from toolkit.datasets.splits import TEST, TRAINING, VALIDATION, divide
+from toolkit.datasets.splits import TEST, TRAINING, VALIDATION, describe_split, divide
 from toolkit.evaluation.metrics import cell_metrics
 from toolkit.evaluation.run_report import run_report
 from toolkit.heads import PUBLISHED, new_head
 from toolkit.recipes.paper.extractor import PaperExtractor
 from toolkit.recipes.paper.vgg16 import PREPROCESSING
-from toolkit.runs import Run, fingerprint
+from toolkit.runs import Run, RunMetrics, fingerprint
 from toolkit.selection import CongruentFeatureSelector
 
 CHECK_CELLS = 300
@@ -35,7 +36,7 @@ def train_paper(
     weights: Path | None = None,
     keep_features: int | None = None,
     factorised: bool = False,
-) -> dict[str, Any]:
+) -> RunMetrics:
     """Fit one head or all five into `run`, and return its metrics."""
     parts, method = divide(cells, [], split, seed)
     extractor = PaperExtractor(cells, weights, seed, factorised=factorised)
@@ -56,9 +57,8 @@ def train_paper(
         check_features = check_features[0][:, selected], check_features[1][:, selected]
     sample = CheckSample(*check_features, checked.labels)
 
-    described = {name: part.describe() for name, part in parts.items()}
     finder = load_bundle().finder.network.model  # The paper has no cell finder of its own.
-    heads, scores = {}, {}
+    models, scores = [], {}
     for name in PUBLISHED:
         if head in (None, name):
             _log.info("Fitting the %s head", name)
@@ -70,13 +70,16 @@ def train_paper(
             continue
         scores[name] = reference_scores(estimator, features[TEST])
         calls = reference_scores(estimator, features[VALIDATION]) >= THRESHOLD
-        heads[name] = cell_metrics(parts[TEST].labels, scores[name], THRESHOLD)
-        heads[name]["validation_accuracy"] = float(np.mean(calls == parts[VALIDATION].labels))
-        provenance = {
-            "factorised": factorised,
-            "training_data": {"split": method, **described},
-            "test": {"cells": heads[name]},
-        }
+        figures = msgspec.structs.replace(
+            cell_metrics(parts[TEST].labels, scores[name], THRESHOLD),
+            validation_accuracy=float(np.mean(calls == parts[VALIDATION].labels)),
+        )
+        provenance = Provenance(
+            factorised=factorised,
+            selected_features=None if selected is None else selected.tolist(),
+            training_data=describe_split(parts, method),
+            test=HeldOutFigures(figures),
+        )
         model = TrainedModel(
             "paper",
             name,
@@ -86,19 +89,9 @@ def train_paper(
             PREPROCESSING,
             provenance=provenance,
         )
-        run.save_model(model, sample, selected)
+        run.save_model(model, sample)
+        models.append(model)
 
-    metrics = {
-        "recipe": "paper",
-        "settings": settings,
-        "split": method,
-        "data": described,
-        "selected_features": None if selected is None else selected.tolist(),
-        "factorised": factorised,
-        "feature_error": sample.feature_error,
-        "best_head": max(heads, key=lambda name: heads[name]["validation_accuracy"]),
-        "heads": heads,
-        "laboratories": {},
-    }
+    metrics = RunMetrics.of(settings, models, sample)
     run.finish(metrics, run_report(metrics, parts[TEST].cells, scores))
     return metrics

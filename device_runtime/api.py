@@ -1,0 +1,186 @@
+"""What `from device_runtime import ...` gives: plain arguments in, plain and stable results out."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from device_runtime.array_types import Array
+from device_runtime.counting.thin_film import RED_CELL_RANGE, Outcome, Settings, judge_slide
+from device_runtime.errors import (
+    BundleError,
+    FieldRejectedError,
+    PictureError,
+    RejectionError,
+    SmearkitError,
+)
+from device_runtime.imaging.pictures import NamedPicture, list_pictures
+from device_runtime.model.bundle import Bundle, load_bundle
+from device_runtime.model.calibration import rates_in_use
+from device_runtime.rejections import Reason, Rejection
+from device_runtime.reports.fields import require_readable
+from device_runtime.reports.rejections import word_error, word_rejection
+from device_runtime.reports.slide_wording import describe
+from device_runtime.screening import field, slide
+
+__all__ = [
+    "Bundle",
+    "BundleError",
+    "Cell",
+    "FieldRejectedError",
+    "FieldResult",
+    "Outcome",
+    "PictureError",
+    "Reason",
+    "SlideResult",
+    "SmearkitError",
+    "load_bundle",
+    "screen_field",
+    "screen_slide",
+]
+
+PathName: TypeAlias = str | os.PathLike[str]
+AnyPicture: TypeAlias = "PathName | bytes | Array"
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`box` is x, y, width and height in the upright picture. `score` ranks; it is no chance."""
+
+    box: tuple[int, int, int, int]
+    score: float
+    flagged: bool
+
+
+@dataclass(frozen=True, repr=False)
+class FieldResult:
+    """A field's counted cells. One that was not counted has none, and has a `reason`."""
+
+    name: str
+    cells: list[Cell]
+    reason: Reason | None = None
+    advice: str | None = None
+
+    @property
+    def accepted(self) -> bool:
+        return self.reason is None
+
+    @property
+    def flags(self) -> list[Cell]:
+        """The flagged cells, most suspicious first."""
+        return sorted((cell for cell in self.cells if cell.flagged), key=lambda cell: -cell.score)
+
+    def __repr__(self) -> str:
+        if self.advice:
+            return f"<Field {self.name}: not counted: {self.advice}>"
+        return f"<Field {self.name}: {len(self.cells)} cells, {len(self.flags)} flagged>"
+
+
+@dataclass(frozen=True, repr=False)
+class SlideResult:
+    """A slide before any review. A figure is None where it is unknown; that is not a zero."""
+
+    outcome: Outcome
+    cells: int
+    flagged: int
+    parasitaemia_percent: float | None
+    interval_percent: tuple[float, float] | None
+    density_per_ul: float | None
+    fields: list[FieldResult]
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        counts = f"{self.flagged:,} of {self.cells:,} cells flagged in {len(self.fields)} fields"
+        return f"<Slide {self.outcome}: {counts}>"
+
+
+def screen_field(bundle: Bundle, picture: AnyPicture) -> FieldResult:
+    """Screen one picture: a path, a file's bytes, or RGB uint8 pixels (height, width, 3).
+
+    Raises `PictureError` if it cannot be read, and `FieldRejectedError` if it cannot be trusted.
+    """
+    named = _named(picture, 1)
+    try:
+        screened = field.screen_field(bundle, named)
+    except RejectionError as error:
+        error.args = (f"{named}: {word_error(error)}",)
+        raise
+    return _field_result(named.label, screened, None)
+
+
+def screen_slide(
+    bundle: Bundle,
+    pictures: "PathName | Iterable[AnyPicture]",
+    *,
+    red_cells_per_ul: float | None = None,
+    target_cells: int = Settings.target_cells,
+    data_dir: PathName | None = None,
+    threads: int | None = None,
+) -> SlideResult:
+    """Screen one slide: its folder, or its pictures in any form that `screen_field` takes.
+
+    A picture that cannot be counted is listed with its reason. `data_dir` is where to look for
+    this microscope's calibration. Raises `SmearkitError` if no picture can be read.
+    """
+    least, most = RED_CELL_RANGE
+    if red_cells_per_ul is not None and not least <= red_cells_per_ul <= most:
+        raise ValueError(f"red_cells_per_ul must be from {least:,} to {most:,}")
+    if target_cells < 1:
+        raise ValueError("target_cells must be at least 1")
+    rates = bundle.rates if data_dir is None else rates_in_use(bundle, Path(data_dir))
+    screened = slide.screen_slide(bundle, _slide_pictures(pictures), threads)
+    require_readable(screened.fields)
+    result = judge_slide(screened.tally, rates, Settings(target_cells), red_cells_per_ul)
+    return SlideResult(
+        result.outcome,
+        result.tally.cells,
+        result.tally.flagged,
+        result.parasitaemia_percent,
+        result.interval_percent,
+        result.density_per_ul,
+        [_field_result(one.file, one, one.reason) for one in screened.fields],
+        describe(result).as_text(),
+    )
+
+
+def _slide_pictures(pictures: "PathName | Iterable[AnyPicture]") -> list[NamedPicture]:
+    given: Iterable[AnyPicture]
+    if isinstance(pictures, str | os.PathLike):
+        given = list_pictures([Path(pictures)])
+    elif isinstance(pictures, bytes) or (isinstance(pictures, np.ndarray) and pictures.ndim < 4):
+        given = [pictures]
+    else:
+        given = pictures
+    if named := [_named(picture, number) for number, picture in enumerate(given, start=1)]:
+        return named
+    raise SmearkitError("a slide needs at least one picture")
+
+
+def _named(picture: AnyPicture, number: int) -> NamedPicture:
+    name = f"picture {number}"
+    if isinstance(picture, str | os.PathLike):
+        return NamedPicture(os.fspath(picture), Path(picture))
+    if isinstance(picture, bytes | bytearray | memoryview):
+        return NamedPicture(name, bytes(picture))
+    if not isinstance(picture, np.ndarray):
+        raise TypeError(f"a picture is a path, bytes or an array, not {type(picture).__name__}")
+    if picture.dtype != np.uint8 or picture.shape[2:] != (3,) or not picture.size:
+        raise ValueError(
+            f"{name} must be RGB uint8 (height, width, 3), not {picture.dtype} {picture.shape}"
+        )
+    return NamedPicture(name, np.ascontiguousarray(picture))
+
+
+def _field_result(
+    name: str, found: field.ScreenedField | slide.FieldSummary, rejection: Rejection | None
+) -> FieldResult:
+    if rejection:
+        return FieldResult(name, [], rejection.reason, word_rejection(rejection))
+    rows = zip(found.boxes.tolist(), found.scores.tolist(), found.flagged.tolist(), strict=True)
+    return FieldResult(name, [Cell(tuple(box), score, flagged) for box, score, flagged in rows])

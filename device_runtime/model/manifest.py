@@ -1,0 +1,59 @@
+"""A bundle's `manifest.json`. docs/formats.md describes the bundle around it."""
+
+import msgspec
+
+from device_runtime.counting.rates import ErrorRates
+from device_runtime.model.preprocessing import METHODS
+from device_runtime.model.provenance import Provenance
+
+FORMAT_VERSION = 1
+
+
+class PreprocessingEntry(msgspec.Struct, frozen=True):
+    method: str
+    side: int | None = None  # For a reader's sake. The extractor's own input decides.
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise ValueError(f"its preprocessing, {self.method!r}, is unknown")
+
+
+class HeadEntry(msgspec.Struct, frozen=True):
+    """`name` is as `train --head` has it, and `kind` as `load_head` has it."""
+
+    name: str
+    kind: str
+    file: str
+
+
+class FirstLookEntry(msgspec.Struct, frozen=True):
+    preprocessing: PreprocessingEntry
+    head: HeadEntry
+    clears_below: float
+
+
+class ExportChecks(msgspec.Struct, frozen=True):
+    """How closely the bundle followed the trained model, on that many held-out cells."""
+
+    cells: int
+    head_difference: float
+    int8_accuracy: float
+    float_accuracy: float
+
+
+class Manifest(Provenance, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    recipe: str
+    preprocessing: PreprocessingEntry
+    head: HeadEntry
+    first_look: FirstLookEntry | None = None
+    threshold: float
+    rates: ErrorRates
+    checks: ExportChecks | None = None
+    sha256: dict[str, str] = msgspec.field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not 0 < self.threshold < 1:
+            raise ValueError(f"its threshold, {self.threshold}, is not between 0 and 1")
+        if self.first_look and not 0 < self.first_look.clears_below < self.threshold:
+            raise ValueError("its first look clears cells that reach its threshold")

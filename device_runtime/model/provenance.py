@@ -1,0 +1,78 @@
+"""What a model was trained on, and how it did on the data that was held out.
+
+A share is None where there was nothing to measure it on. Intervals are exact, at 95%.
+"""
+
+import msgspec
+
+Interval = tuple[float, float]
+
+
+class CellFigures(msgspec.Struct, frozen=True, kw_only=True):
+    """On single cells. Precision, recall and F1 are averages weighted by class size."""
+
+    cells: int
+    accuracy: float
+    precision: float
+    recall: float
+    f1: float
+    confusion: list[list[int]]  # Rows are uninfected and parasitized; columns, passed and flagged.
+    sensitivity: float | None
+    sensitivity_interval: Interval | None
+    false_flag_rate: float | None
+    false_flag_rate_interval: Interval | None
+    sensitivity_at_1_percent: float | None
+    sensitivity_at_tenth_percent: float | None = msgspec.field(name="sensitivity_at_0.1_percent")
+    validation_accuracy: float | None = None
+
+
+class FieldFigures(msgspec.Struct, frozen=True, kw_only=True):
+    """On one laboratory's whole fields."""
+
+    fields: int
+    accepted: float | None
+    accepted_interval: Interval | None
+    cells_counted: int
+    cell_recall: float | None
+    cell_recall_interval: Interval | None
+    count_ratio: float | None
+    parasitized_labelled: int
+    sensitivity: float | None
+    sensitivity_interval: Interval | None
+    false_flags: int
+    false_flags_per_1000: float | None
+    false_flags_per_1000_interval: Interval | None
+    white_cells_flagged: int
+
+
+class HeldOutFigures(msgspec.Struct, frozen=True):
+    cells: CellFigures
+    laboratories: dict[str, FieldFigures] = {}
+
+
+class DataPart(msgspec.Struct, frozen=True, kw_only=True):
+    """One part of a split. `runs` names its runs of fields."""
+
+    cells: int
+    parasitized: int
+    patients: list[str]
+    fields: int
+    runs: list[str]
+
+
+class TrainingData(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    split: str
+    seed: int | None = None
+    effort: float | None = None
+    training: DataPart
+    validation: DataPart
+    test: DataPart
+
+
+class Provenance(msgspec.Struct, frozen=True, kw_only=True):
+    """Screening needs none of this, so all of it may be missing."""
+
+    factorised: bool = False
+    selected_features: list[int] | None = None
+    training_data: TrainingData | None = None
+    test: HeldOutFigures | None = None

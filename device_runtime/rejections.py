@@ -1,0 +1,44 @@
+"""Why a picture is not counted, as a code with figures. `reports.rejections` has the words."""
+
+from enum import StrEnum, auto
+
+import msgspec
+
+
+class Reason(StrEnum):
+    """The values are stored in records and printed in JSON, so they never change."""
+
+    # The file.
+    UNREADABLE = auto()
+    NOT_A_PICTURE = auto()
+    TRUNCATED = auto()
+    TOO_MANY_PIXELS = auto()
+    DAMAGED_PROFILE = auto()
+    GREY = auto()
+    # A picture of a single cell.
+    CELL_TOO_SMALL = auto()
+    CELL_BLANK = auto()
+    CELL_TOO_LARGE = auto()
+    # A field.
+    TOO_DARK = auto()
+    BLANK = auto()
+    OVEREXPOSED = auto()
+    OVEREXPOSED_OR_BLANK = auto()
+    BLURRED = auto()
+    CELLS_TOO_SMALL = auto()
+    VIEW_TOO_WIDE = auto()
+    OVERCROWDED = auto()
+    NO_SMEAR = auto()
+    NO_SMEAR_COLOURS = auto()
+    NO_SMEAR_LATTICE = auto()
+    SAME_PICTURE = auto()
+    # The picture of bare glass that sets a camera's light.
+    GLASS_TOO_DARK = auto()
+    GLASS_OVEREXPOSED = auto()
+    GLASS_SHOWS_CELLS = auto()
+    GLASS_UNEVEN = auto()
+
+
+class Rejection(msgspec.Struct, frozen=True, omit_defaults=True):
+    reason: Reason
+    figures: dict[str, int | float | str] = {}

@@ -1,0 +1,35 @@
+"""A slide's fields as `screen` lists them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from device_runtime.errors import SmearkitError
+from device_runtime.reports.rejections import word_rejection
+from device_runtime.screening.slide import FieldSummary
+
+
+def field_json(field: FieldSummary) -> dict[str, Any]:
+    cells = zip(field.boxes.tolist(), field.scores.tolist(), field.flagged.tolist(), strict=True)
+    return {
+        "file": field.file,
+        "accepted": field.reason is None,
+        "reason": field.reason and word_rejection(field.reason),
+        "reason_code": field.reason and field.reason.reason,
+        "cells": [
+            {"box": box, "score": round(score, 6), "parasitized": flagged}
+            for box, score, flagged in cells
+        ],
+    }
+
+
+def field_line(field: FieldSummary) -> str:
+    if field.reason:
+        return f"{field.file}: not counted: {word_rejection(field.reason)}"
+    return f"{field.file}: {len(field.scores)} cells, {field.flagged.sum()} flagged"
+
+
+def require_readable(fields: Sequence[FieldSummary]) -> None:
+    """A slide with no readable picture has no result, not even "too few cells"."""
+    if (first := fields[0].reason) and not any(field.readable for field in fields):
+        others = f" (nor can the other {len(fields) - 1} be read)" if len(fields) > 1 else ""
+        raise SmearkitError(f"{fields[0].file}: {word_rejection(first)}{others}")
