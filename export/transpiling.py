@@ -1,9 +1,9 @@
 """Turn a fitted scikit-learn head into what a bundle stores: pure Python, or arrays."""
 
+import ast
 import io
-import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -61,14 +61,39 @@ def _deep_recursion() -> Iterator[None]:
         sys.setrecursionlimit(limit)
 
 
-def _functions(models: list[Any]) -> list[str]:
+def _functions(models: Sequence[Any], edit: ast.NodeTransformer | None = None) -> list[str]:
+    """m2cgen's function for each model, with `edit` applied to its syntax tree."""
     if any(hasattr(model, "tree_") and model.get_depth() > _MAX_TREE_DEPTH for model in models):
         raise ExportError(f"a tree is over {_MAX_TREE_DEPTH} levels deep, which Python cannot nest")
+    functions = []
     with _deep_recursion():
-        return [
-            m2cgen.export_to_python(model, indent=1, function_name=f"term_{number}")
-            for number, model in enumerate(models)
-        ]
+        for number, model in enumerate(models):
+            text = m2cgen.export_to_python(model, indent=1, function_name=f"term_{number}")
+            functions.append(_source(edit.visit(ast.parse(text))) if edit else text)
+    return functions
+
+
+def _source(module: ast.Module) -> str:
+    """Indented by one space, as m2cgen was asked to: deep trees would be mostly spaces."""
+    lines = ast.unparse(module).splitlines()
+    return "".join(f"{line.replace(4 * ' ', ' ')}\n" for line in lines)
+
+
+class _SecondClass(ast.NodeTransformer):
+    """Each leaf of a classifier's tree lists both classes' shares. The second is the score."""
+
+    def visit_List(self, node: ast.List) -> ast.expr:
+        _, parasitized = node.elts
+        return parasitized
+
+
+class _Scaled(ast.NodeTransformer):
+    def __init__(self, factor: float) -> None:
+        self._factor = factor
+
+    def visit_Return(self, node: ast.Return) -> ast.Return:
+        assert node.value
+        return ast.Return(ast.BinOp(node.value, ast.Mult(), ast.Constant(self._factor)))
 
 
 def _python(kind: str, functions: list[str]) -> StoredHead:
@@ -80,17 +105,12 @@ def _logistic(estimator: Any) -> StoredHead:
 
 
 def _forest(estimator: Any) -> StoredHead:
-    """Each leaf gives both classes' shares. The second is the score."""
-    trees = _functions(estimator.estimators_)
-    return _python("vote_mean", [re.sub(r"= \[\S+, (\S+)\]", r"= \1", tree) for tree in trees])
+    return _python("vote_mean", _functions(estimator.estimators_, _SecondClass()))
 
 
 def _boosting(estimator: Any) -> StoredHead:
     """m2cgen lacks the ensemble but serves its stages, so scale each and add the prior."""
-    scaled = f"return var0 * {float(estimator.learning_rate)!r}"
-    stages = [
-        text.replace("return var0", scaled) for text in _functions(estimator.estimators_[:, 0])
-    ]
+    stages = _functions(estimator.estimators_[:, 0], _Scaled(float(estimator.learning_rate)))
     prior = float(logit(estimator.init_.class_prior_[1]))
     return _python("logit_sum", [f"def prior_0(input):\n return {prior!r}\n", *stages])
 

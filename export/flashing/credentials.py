@@ -13,7 +13,7 @@ from device_runtime.reports.pages import render_page
 from device_runtime.reports.slide_wording import DISCLAIMER
 from device_runtime.station.access import new_pin
 from export.flashing.boot_partition import CardError, read_text
-from export.flashing.card.install import HOTSPOT_ADDRESS, PORT
+from export.flashing.card.installer import HOTSPOT_ADDRESS, PORT
 
 _LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # None that can be misread as another.
 

@@ -97,20 +97,30 @@ def smearkit_wheel() -> tuple[str, bytes]:
         f"{about}/WHEEL": b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     }
     for package in _PACKAGES:
-        root = Path(str(importlib.resources.files(package)))
-        for path in root.rglob("*"):
-            name = path.relative_to(root.parent)
-            if path.is_file() and not any(
-                part.startswith((".", "__pycache__")) for part in name.parts
-            ):
-                members[name.as_posix()] = path.read_bytes()
+        members |= package_files(Path(str(importlib.resources.files(package))))
     record = f"{about}/RECORD"
     members[record] = "".join(f"{name},,\n" for name in sorted([*members, record])).encode()
+    content = zipped(members)
+    return f"smearkit-{version}-0{sha256(content)[:10]}-py3-none-any.whl", content
+
+
+def package_files(root: Path) -> dict[str, bytes]:
+    """A Python package's files, by their names in a zip."""
+    names = (path.relative_to(root.parent) for path in root.rglob("*") if path.is_file())
+    return {
+        name.as_posix(): (root.parent / name).read_bytes()
+        for name in names
+        if not any(part.startswith((".", "__pycache__")) for part in name.parts)
+    }
+
+
+def zipped(members: dict[str, bytes]) -> bytes:
+    """The same members always give the same bytes."""
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
         for member, content in sorted(members.items()):
             archive.writestr(zipfile.ZipInfo(member), content)
-    return f"smearkit-{version}-0{sha256(file.getvalue())[:10]}-py3-none-any.whl", file.getvalue()
+    return file.getvalue()
 
 
 if __name__ == "__main__":

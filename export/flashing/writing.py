@@ -16,7 +16,7 @@ from export.flashing.boot_partition import (
     possible_releases,
     read_text,
 )
-from export.flashing.card.install import PAYLOAD_VERSION
+from export.flashing.card.installer import PAYLOAD_VERSION
 from export.flashing.credentials import Credentials, credentials_for
 from export.flashing.first_boot import hook_changes
 
@@ -71,6 +71,7 @@ def plan_flash(
         "smearkit/bundle.zip": (bundle or DEFAULT_BUNDLE).read_bytes(),
         "smearkit/credentials.json": credentials.as_json(),
         SHEET: credentials.sheet(),
+        "smearkit/installer.zip": wheels.zipped(wheels.package_files(scripts / "installer")),
         **{
             f"smearkit/{name}": read_text(scripts / name).encode()
             for name in ("install.py", "hook.sh")

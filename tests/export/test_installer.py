@@ -1,39 +1,101 @@
-"""The Pi's installer, in a folder that stands for its root. tests/emulation runs it for real."""
+"""The Pi's installer, in a folder that stands for its root. tests/emulation has systemd too."""
 
+import io
+import json
 import os
+import shutil
+import sqlite3
+import subprocess
 import sys
+import zipfile
+from contextlib import closing
 
 import pytest
 
 from device_runtime.model.bundle import DEFAULT_BUNDLE, load_bundle
-from export.flashing import writing
-from export.flashing.card.install import Installer
+from export.flashing import wheels, writing
+from export.flashing.card.installer import boot
+from export.flashing.card.installer.pi import Pi
+from tests.formats.examples import V1, recorded
 from tests.support.bundles import repack
 from tests.support.cards import make_card
 from tests.support.commands import succeeds
+from tests.support.stations import station
+
+PYTHON = "{}.{}".format(*sys.version_info)
+RELEASE_FILES = ("usr/local/bin/smearkit", "etc/systemd/system/smearkit.service")
 
 
-class InFolder(Installer):
+class FolderPi(Pi):
     def system(self, *command):
         pass
 
-    def self_test(self, release):
-        load_bundle(release / "bundle.zip")
-
 
 @pytest.fixture
-def pi(tmp_path, cached_wheels, monkeypatch):
-    monkeypatch.setitem(writing.PYTHON_OF, "bookworm", "{}.{}".format(*sys.version_info))
+def blank_pi(tmp_path, cached_wheels, monkeypatch):
+    monkeypatch.setitem(writing.PYTHON_OF, "bookworm", PYTHON)
     monkeypatch.setattr(os, "sync", lambda: None)
-    succeeds("flash", make_card(tmp_path / "boot/firmware"), "--wifi-country", "KE")
+    make_card(tmp_path / "boot/firmware")
     (tmp_path / "etc").mkdir()
     (tmp_path / "etc/passwd").write_text("root:x:0:0\n")
     (tmp_path / "etc/group").write_text("video:x:44:\n")
-    return InFolder(tmp_path)
+    return FolderPi(tmp_path, user=None)
+
+
+def flash(pi):
+    succeeds("flash", pi.payload.parent, "--wifi-country", "KE")
+
+
+@pytest.fixture
+def pi(blank_pi):
+    flash(blank_pi)
+    return blank_pi
+
+
+@pytest.fixture
+def old_pi(blank_pi):
+    """Installed by the installer of 0.1.0, with records. An empty wheel stands in for its code."""
+    pi = blank_pi
+    with zipfile.ZipFile(V1 / "card.zip") as card:
+        card.extractall(pi.payload.parent)
+    shutil.copy(V1 / "bundle.zip", pi.payload)
+    wheel = wheels.zipped({"toolkit/__init__.py": b""})
+    (pi.payload / "wheels").mkdir()
+    (pi.payload / "wheels/old.whl").write_bytes(wheel)
+    manifest = {"format_version": 1, "wheels": {PYTHON: {"old.whl": wheels.sha256(wheel)}}}
+    (pi.payload / "manifest.json").write_text(json.dumps(manifest))
+    exec((pi.payload / "install.py").read_text(), old := {"__name__": "install"})
+    installer = old["Installer"](pi.root)
+    installer.system = installer.self_test = lambda *_: None
+    installer.run()
+    shutil.copytree(V1 / "data", pi.data)
+    return pi
+
+
+def state_of(pi):
+    """All that the current release needs to start as it did."""
+    with closing(sqlite3.connect(pi.data / "records.sqlite")) as records:
+        contents = list(records.iterdump()), records.execute("PRAGMA user_version").fetchall()
+    files = [(pi.root / name).read_text() for name in RELEASE_FILES]
+    return pi.current.resolve(strict=True), files, contents, sorted(pi.data.iterdir())
+
+
+def flash_altered(pi, monkeypatch, fault=""):
+    """A release with a launcher and a unit of its own, whose station first runs `fault`."""
+    name, content = wheels.smearkit_wheel()
+    with zipfile.ZipFile(io.BytesIO(content)) as wheel:
+        members = {member: wheel.read(member) for member in wheel.namelist()}
+    before = f"import os, sys\nif 'serve' in sys.argv: exec({fault!r})\n"
+    members["toolkit/__main__.py"] = before.encode() + members["toolkit/__main__.py"]
+    for template in ("launcher.sh", "smearkit.service"):
+        members[f"export/flashing/card/installer/templates/{template}"] += b"# altered\n"
+    with monkeypatch.context() as patch:
+        patch.setattr(wheels, "smearkit_wheel", lambda: (name, wheels.zipped(members)))
+        flash(pi)
 
 
 def test_it_installs_an_unprivileged_service_with_private_secrets(pi):
-    pi.run()
+    boot.run(pi)
     assert (pi.current / "site/toolkit/cli.py").exists()
     unit = (pi.root / "etc/systemd/system/smearkit.service").read_text()
     assert "User=smearkit\nSupplementaryGroups=video\n" in unit
@@ -43,18 +105,27 @@ def test_it_installs_an_unprivileged_service_with_private_secrets(pi):
     ):
         assert (pi.root / name).stat().st_mode & 0o077 == 0
     log = (pi.payload / "install.log").read_text()
-    pi.run()
+    boot.run(pi)
     assert (pi.payload / "install.log").read_text() == log
 
 
+def test_the_cards_installer_loads_on_a_bare_python(pi):
+    program = (
+        "import sys; sys.path.insert(0, sys.argv[1]); import installer.boot, installer.services"
+    )
+    program += "; print(installer.services._own('journald.conf'))"
+    command = [sys.executable, "-I", "-S", "-c", program, pi.payload / "installer.zip"]
+    assert "[Journal]" in subprocess.run(command, capture_output=True, text=True).stdout
+
+
 def test_a_damaged_update_leaves_the_old_release_and_a_notice_until_it_is_mended(pi):
-    pi.run()
+    boot.run(pi)
     (pi.payload / "bundle.zip").write_bytes(b"damaged")
-    pi.run()
+    boot.run(pi)
     assert (pi.current / "bundle.zip").read_bytes() == DEFAULT_BUNDLE.read_bytes()
     assert "earlier version is still in use" in (pi.home / "notice.txt").read_text()
     repack(pi.payload / "bundle.zip", threshold=0.6)
-    pi.run()
+    boot.run(pi)
     assert load_bundle(pi.current / "bundle.zip").threshold == 0.6
     assert (pi.home / "notice.txt").read_text() == ""
     assert len(list(pi.home.glob("release-*"))) == 1
@@ -64,9 +135,51 @@ def test_a_damaged_wheel_is_logged_and_its_half_unpacked_release_is_never_used(p
     wheel = next(pi.payload.glob("wheels/stand_in*"))
     sound = wheel.read_bytes()
     wheel.write_bytes(sound[:-1])
-    pi.run()
+    boot.run(pi)
     assert f"{wheel.name} on the card is damaged" in (pi.payload / "install.log").read_text()
     assert not pi.current.exists()
     wheel.write_bytes(sound)
-    pi.run()
+    boot.run(pi)
     assert (pi.current / "site/stand_in.py").exists()
+
+
+def test_a_pi_of_the_first_release_updates_with_its_records_launcher_and_units(
+    old_pi, monkeypatch, bundle
+):
+    release, _, _, files = state_of(old_pi)
+    flash_altered(old_pi, monkeypatch)
+    boot.run(old_pi)
+    assert (old_pi.home / "notice.txt").read_text() == ""
+    assert not release.exists()
+    assert all("# altered" in text for text in state_of(old_pi)[1])
+    assert sorted(old_pi.data.iterdir()) == files
+    with station(old_pi.data, bundle) as operator:
+        slides = operator.client.get("/api/slides").json["slides"]
+    assert {slide["uid"] for slide in slides} == {s["uid"] for s in recorded("records")["slides"]}
+
+
+FAULTS = {
+    "before migrating": "os._exit(1)",
+    "after migrating": "import waitress.server as w; w.create_server = None",
+    "after its first answer": "import flask; flask.render_template = None",
+}
+
+
+@pytest.mark.parametrize("when", FAULTS)
+def test_an_update_that_fails_leaves_the_old_station_whole(old_pi, monkeypatch, when):
+    before = state_of(old_pi)
+    flash_altered(old_pi, monkeypatch, FAULTS[when])
+    boot.run(old_pi)
+    assert (
+        "earlier version is still in use: its station" in (old_pi.home / "notice.txt").read_text()
+    )
+    assert state_of(old_pi) == before
+
+
+def test_an_update_that_fails_its_self_test_changes_neither_launcher_nor_units(old_pi, monkeypatch):
+    before = state_of(old_pi)
+    flash_altered(old_pi, monkeypatch)
+    (old_pi.payload / "bundle.zip").write_bytes(b"damaged")
+    boot.run(old_pi)
+    assert "self-test failed" in (old_pi.home / "notice.txt").read_text()
+    assert state_of(old_pi) == before

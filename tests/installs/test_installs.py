@@ -84,6 +84,7 @@ def test_tflite_runtime_alone_flags_the_same_cells(tmp_path, slide_folder):
         "pillow",
         "click",
         "platformdirs",
+        "msgspec",
     ]
     programs = new_environment(tmp_path, *needs, python=python)
     old = json.loads(

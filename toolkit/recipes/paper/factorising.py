@@ -9,7 +9,7 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from device_runtime.array_types import Array
-from toolkit.recipes.paper.low_rank import fit_pair
+from toolkit.recipes.paper.low_rank import as_int8_holds, fit_pair
 
 _PLACES = 50_000
 """How many places each layer is fitted at. Later layers are smaller, and so need more pictures."""
@@ -102,15 +102,10 @@ def _on_raw_pixels(rescaling: Any, first: Any) -> list[Any]:
     kernel, bias = first.get_weights()
     rescale = np.vstack([np.diag(rescaling.scale), rescaling.offset])
     ones = _convolution(np.eye(3, 4)[None, None], np.eye(4)[3])
-    return [ones, _convolution(_rounded_keeping_sums(rescale @ kernel), bias)]
-
-
-def _rounded_keeping_sums(kernel: Array) -> Array:
-    """As int8 holds it. Each tap passes its error to the next, or flat colour would add them up."""
-    largest = np.abs(kernel).max(axis=(0, 1, 2)).clip(1e-12)
-    taps = kernel.reshape(-1, *kernel.shape[2:]) * 127 / largest
-    levels = np.diff(np.rint(taps.cumsum(axis=0)), axis=0, prepend=0).clip(-127, 127)
-    return (levels * largest / 127).reshape(kernel.shape)
+    folded = rescale @ kernel
+    # Flat colour would add up the rounding errors of a filter's taps.
+    taps = as_int8_holds(folded.reshape(-1, *folded.shape[2:]), carry=True)
+    return [ones, _convolution(taps.reshape(folded.shape), bias)]
 
 
 def _convolution(kernel: Array, bias: Array | None = None) -> Any:

@@ -100,7 +100,7 @@ def _suited_to_int8(down: Array, across: Array, columns: Array) -> tuple[Array, 
         whitener, axes * energies.clip(energies.max() / 1e6) ** 0.25 @ rotation
     )
     change /= np.abs(between @ change).max(axis=0)
-    return _rounded(down @ change), (np.linalg.inv(change) @ across).reshape(3 * rank, -1)
+    return as_int8_holds(down @ change), (np.linalg.inv(change) @ across).reshape(3 * rank, -1)
 
 
 def _fit_through_relu(
@@ -117,7 +117,7 @@ def _fit_through_relu(
         across = across + 1.5 * inverse @ (between.T @ errors - prior @ (across - start))
         bias = bias + 1.5 * errors.mean(axis=0)
     # Pooling averages errors away, unless they lean to one side.
-    across = _rounded(across)
+    across = as_int8_holds(across)
     found, mean = between @ across, wanted.mean(axis=0)
     for _ in range(4):
         passed = (found + bias).clip(0)
@@ -125,7 +125,13 @@ def _fit_through_relu(
     return across, bias
 
 
-def _rounded(weights: Array) -> Array:
-    """As int8 will hold them, so that what is fitted later can make up for it."""
-    steps = np.abs(weights).max(axis=0).clip(1e-12) / 127
-    return np.rint(weights / steps) * steps
+def as_int8_holds(weights: Array, *, carry: bool = False) -> Array:
+    """Round each filter, along the last axis, so that what is fitted later can make up for it.
+
+    With `carry`, each row passes its error to the next, so that their sum stays nearly exact.
+    """
+    steps = np.abs(weights).max(axis=tuple(range(weights.ndim - 1))).clip(1e-12) / 127
+    if not carry:
+        return np.rint(weights / steps) * steps
+    levels = np.diff(np.rint((weights / steps).cumsum(axis=0)), axis=0, prepend=0)
+    return levels.clip(-127, 127) * steps

@@ -1,0 +1,91 @@
+"""The station's account, launcher, secrets and systemd units."""
+
+import importlib.resources
+import json
+import os
+import re
+import shutil
+from typing import Any
+
+from . import HOTSPOT_ADDRESS, PORT, InstallError
+from .pi import Pi
+
+_VALID = {
+    "name": "[a-z0-9-]{1,32}",
+    "pin": "[0-9]{6,16}",
+    "passphrase": r"[!-\[\]-~]{8,63}",
+    "wifi_country": "[A-Z]{2}|None",
+}
+_TEMPLATES_IN_RELEASE = "site/export/flashing/card/installer/templates"
+_STATION_UNITS = ("smearkit.service", "smearkit-power-off.path")
+
+
+def create_account(pi: Pi) -> None:
+    if pi.user and pi.user not in pi.accounts("passwd"):
+        account = f'u {pi.user} - "smearkit station" /var/lib/smearkit'
+        pi.system("systemd-sysusers", "--inline", account)
+    pi.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if pi.user:
+        shutil.chown(pi.data, pi.user, pi.user)
+
+
+def configure(pi: Pi) -> None:
+    card = json.loads((pi.payload / "credentials.json").read_bytes())
+    for name, pattern in _VALID.items():
+        if not re.fullmatch(pattern, str(card[name])):
+            raise InstallError(f"credentials.json has no proper {name}")
+    pi.write(pi.root / "etc/smearkit/pin", card["pin"], 0o600)
+    pi.write(pi.root / "etc/systemd/journald.conf.d/smearkit.conf", _own("journald.conf"))
+    units = _station_units(pi, card) | _hotspot_units(pi, card)
+
+    folder = pi.root / "etc/systemd/system"
+    changed = [pi.write(folder / name, text) for name, text in units.items()]
+    started = [
+        name for name in (*_STATION_UNITS, "smearkit-hotspot.service") if (folder / name).exists()
+    ]
+    if not started:
+        return
+    enabled = all((folder / "multi-user.target.wants" / name).is_symlink() for name in started)
+    if any(changed) or not enabled:
+        pi.system("systemctl", "enable", *started)
+        os.sync()
+    pi.system("systemctl", "--no-block", "start", *started)
+
+
+def _own(template: str) -> str:
+    return (importlib.resources.files(__package__) / "templates" / template).read_text("utf-8")
+
+
+def _station_units(pi: Pi, card: dict[str, Any]) -> dict[str, str]:
+    """Writes the launcher too. They come from the current release, not from this installer.
+
+    After a failed update this installer's own might not start the old release. 0.1.0 holds none,
+    so it keeps those that it has.
+    """
+    templates = pi.current / _TEMPLATES_IN_RELEASE
+    if not templates.exists():
+        return {}
+    launcher = (templates / "launcher.sh").read_text("utf-8")
+    pi.write(pi.root / "usr/local/bin/smearkit", launcher, 0o755)
+    values = {
+        "groups": " ".join(sorted({"video", "render"} & pi.accounts("group"))),
+        "host": "0.0.0.0" if card["wifi_country"] or card["lan"] else "127.0.0.1",
+        "port": PORT,
+    }
+    return {
+        name: (templates / name).read_text("utf-8").format_map(values)
+        for name in (*_STATION_UNITS, "smearkit-power-off.service")
+    }
+
+
+def _hotspot_units(pi: Pi, card: dict[str, Any]) -> dict[str, str]:
+    """Writes the hotspot's connection too."""
+    if not card["wifi_country"]:
+        return {}
+    connection = "smearkit-hotspot.nmconnection"
+    pi.write(
+        pi.root / "etc/NetworkManager/system-connections" / connection,
+        _own(connection).format(address=HOTSPOT_ADDRESS, **card),
+        0o600,
+    )
+    return {"smearkit-hotspot.service": _own("smearkit-hotspot.service").format_map(card)}
