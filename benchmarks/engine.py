@@ -69,7 +69,7 @@ def measure(
         took = _time_slide(bundle, slide, threads)
         scaling.append({"threads": threads, "fields_per_second": len(slide) / took})
     _log.info("Starting fresh processes")
-    screen = ("screen", "--bundle", str(bundle_path or DEFAULT_BUNDLE), "--")
+    screen = ("screen", "--one-slide", "--bundle", str(bundle_path or DEFAULT_BUNDLE), "--")
     repeats = 3 if field_seconds < 1 else 1
     per_cell = {
         stage: sum(timing[stage] for timing in timings) / cells for stage in (*STAGES, "total")

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from device_runtime.errors import (
     RejectionError,
     SmearkitError,
 )
-from device_runtime.imaging.pictures import NamedPicture, list_pictures
+from device_runtime.imaging.pictures import NamedPicture, fields_in
 from device_runtime.model.bundle import Bundle, load_bundle
 from device_runtime.model.calibration import rates_in_use
 from device_runtime.rejections import Reason, Rejection
@@ -25,6 +25,7 @@ from device_runtime.reports.fields import require_readable
 from device_runtime.reports.rejections import word_error, word_rejection
 from device_runtime.reports.slide_wording import describe
 from device_runtime.screening import field, slide
+from device_runtime.screening.slide_files import list_slide
 
 __all__ = [
     "Bundle",
@@ -150,15 +151,13 @@ def screen_slide(
 
 
 def _slide_pictures(pictures: "PathName | Iterable[AnyPicture]") -> list[NamedPicture]:
-    given: Iterable[AnyPicture]
     if isinstance(pictures, str | os.PathLike):
-        given = list_pictures([Path(pictures)])
-    elif isinstance(pictures, bytes) or (isinstance(pictures, np.ndarray) and pictures.ndim < 4):
-        given = [pictures]
-    else:
-        given = pictures
-    if named := [_named(picture, number) for number, picture in enumerate(given, start=1)]:
-        return named
+        return list_slide([Path(pictures)]).fields
+    single = isinstance(pictures, bytes) or (isinstance(pictures, np.ndarray) and pictures.ndim < 4)
+    given = cast("Iterable[AnyPicture]", [pictures] if single else pictures)
+    named = (_named(picture, number) for number, picture in enumerate(given, start=1))
+    if fields := [one for picture in named for one in fields_in(picture)]:
+        return fields
     raise SmearkitError("a slide needs at least one picture")
 
 

@@ -13,6 +13,13 @@ class Reason(StrEnum):
     NOT_A_PICTURE = auto()
     TRUNCATED = auto()
     TOO_MANY_PIXELS = auto()
+    TOO_MANY_PAGES = auto()
+    TOO_MANY_PIXELS_IN_PAGES = auto()
+    SEVERAL_FIELDS = auto()
+    UNKNOWN_CHANNELS = auto()
+    UNKNOWN_LAYOUT = auto()
+    OUT_OF_MEMORY = auto()
+    FAILED = auto()
     DAMAGED_PROFILE = auto()
     GREY = auto()
     # A picture of a single cell.

@@ -21,7 +21,7 @@ from benchmarks.study import models
 from benchmarks.study.instructions import count_instructions
 from benchmarks.study.write_up import write_up
 from device_runtime.cli import options
-from device_runtime.imaging.pictures import list_pictures
+from device_runtime.imaging.listing import list_pictures
 from device_runtime.system.files import write_atomically
 from export.flashing import wheels
 from toolkit.datasets.cells import load_cells

@@ -5,7 +5,8 @@ from pathlib import Path
 from device_runtime.array_types import Array
 from device_runtime.cameras.interface import Camera
 from device_runtime.errors import CameraError, SmearkitError
-from device_runtime.imaging.pictures import list_pictures, read_picture
+from device_runtime.imaging.listing import list_pictures
+from device_runtime.imaging.pictures import read_picture
 from device_runtime.reports.rejections import word_error
 from device_runtime.screening.field import WORKING_PIXELS
 from device_runtime.synthetic.slide import slide_field

@@ -4,7 +4,8 @@ import click
 
 from device_runtime.cli import options
 from device_runtime.counting.thin_film import clean_limit
-from device_runtime.imaging.pictures import list_pictures
+from device_runtime.imaging.listing import list_pictures
+from device_runtime.imaging.pictures import NamedPicture, fields_in
 from device_runtime.model import calibration
 from device_runtime.model.bundle import load_bundle
 from device_runtime.reports.fields import field_line, require_readable
@@ -25,9 +26,9 @@ def calibrate(
     Each folder of pictures is one slide. `screen` and the station then use the result, with this
     bundle only. Five slides of 5,000 cells make a good calibration.
     """
-    slides: dict[Path, list[Path]] = {}
-    for picture in list_pictures(paths, in_depth=True):
-        slides.setdefault(picture.parent.resolve(), []).append(picture)
+    slides: dict[Path, list[NamedPicture]] = {}
+    for picture in list_pictures(paths, in_depth=True, with_foreign=True):
+        slides.setdefault(picture.parent.resolve(), []).extend(fields_in(picture))
     bundle = load_bundle(bundle_path)
     prepare_for_threads()
     tallies = {}

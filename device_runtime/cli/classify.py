@@ -6,7 +6,8 @@ import click
 
 from device_runtime.cli import options
 from device_runtime.errors import PictureError, SmearkitError
-from device_runtime.imaging.pictures import list_pictures, read_cell
+from device_runtime.imaging.listing import list_pictures
+from device_runtime.imaging.pictures import read_cell
 from device_runtime.model.bundle import load_bundle
 from device_runtime.reports.rejections import word_error
 from device_runtime.reports.slide_wording import DISCLAIMER
@@ -22,7 +23,7 @@ def classify(
     paths: tuple[Path, ...], bundle_path: Path | None, threads: int | None, as_json: bool
 ) -> None:
     """Score pictures of single cells on black, such as NIH's. Folders are searched in depth."""
-    files = list_pictures(paths, in_depth=True)
+    files = list_pictures(paths, in_depth=True, with_foreign=True)
     bundle = load_bundle(bundle_path)
 
     def score_file(path: Path) -> dict[str, Any]:

@@ -5,12 +5,12 @@ import click
 
 from device_runtime.cli import options
 from device_runtime.counting.thin_film import RED_CELL_RANGE, Settings, judge_slide
-from device_runtime.imaging.pictures import list_pictures
 from device_runtime.model.bundle import load_bundle
 from device_runtime.model.calibration import rates_in_use
-from device_runtime.reports.fields import field_json, field_line, require_readable
+from device_runtime.reports.fields import field_json, field_line, require_readable, skipped_line
 from device_runtime.reports.slide_wording import describe, slide_json
 from device_runtime.screening.slide import screen_slide
+from device_runtime.screening.slide_files import list_slide
 from device_runtime.system.files import write_atomically
 from device_runtime.system.threads import prepare_for_threads
 
@@ -31,6 +31,7 @@ from device_runtime.system.threads import prepare_for_threads
     type=click.IntRange(*RED_CELL_RANGE),
     help="The patient's red cells per µL.  [default: 5000000]",
 )
+@click.option("--one-slide", is_flag=True, help="Count pictures from several folders as one slide.")
 @options.target_cells
 @options.warn_percent
 @options.data_dir
@@ -41,17 +42,20 @@ def screen(
     as_json: bool,
     report: Path | None,
     red_cells: int | None,
+    one_slide: bool,
     target_cells: int,
     warn_percent: tuple[float, float],
     data_dir: Path,
 ) -> None:
     """Screen the fields of one slide: picture files, or a folder of them."""
-    files = list_pictures(paths)
+    files = list_slide(paths, across_folders=one_slide)
+    for path in files.skipped:
+        click.echo(click.format_filename(skipped_line(path)), err=True)
     bundle = load_bundle(bundle_path)
     rates = rates_in_use(bundle, data_dir)
     calibrated = rates is not bundle.rates
     prepare_for_threads()
-    slide = screen_slide(bundle, files, threads, pictures=report is not None)
+    slide = screen_slide(bundle, files.fields, threads, pictures=report is not None)
     require_readable(slide.fields)
     result = judge_slide(slide.tally, rates, Settings(target_cells, warn_percent), red_cells)
     if as_json:
@@ -61,7 +65,7 @@ def screen(
         click.echo(f'{{"slide": {json.dumps(slide_json(result))},\n "bundle": {json.dumps(about)},')
         for number, field in enumerate(slide.fields):
             click.echo(("," if number else ' "fields": [') + json.dumps(field_json(field)))
-        click.echo("]}")
+        click.echo(f'],\n "skipped": {json.dumps(list(map(str, files.skipped)))}}}')
     else:
         for field in slide.fields:
             click.echo(click.format_filename(field_line(field)))

@@ -1,6 +1,7 @@
 """A slide's fields as `screen` lists them."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from device_runtime.errors import SmearkitError
@@ -33,3 +34,7 @@ def require_readable(fields: Sequence[FieldSummary]) -> None:
     if (first := fields[0].reason) and not any(field.readable for field in fields):
         others = f" (nor can the other {len(fields) - 1} be read)" if len(fields) > 1 else ""
         raise SmearkitError(f"{fields[0].file}: {word_rejection(first)}{others}")
+
+
+def skipped_line(path: Path) -> str:
+    return f"{path}: skipped: {'a subfolder' if path.is_dir() else 'not a picture'}"

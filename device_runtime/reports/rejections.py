@@ -6,10 +6,19 @@ from device_runtime.rejections import Reason, Rejection
 _WORDS = {
     Reason.UNREADABLE: "cannot be read: {cause}",
     Reason.NOT_A_PICTURE: (
-        "not a JPEG, PNG, TIFF, BMP or WebP picture, or truncated; copy or save it again"
+        "not a JPEG, PNG, TIFF, HEIC, AVIF, BMP or WebP picture; save it as one of these"
     ),
     Reason.TRUNCATED: "the file is truncated or damaged; copy or capture it again",
     Reason.TOO_MANY_PIXELS: "the picture is over the limit of {limit} megapixels; save it smaller",
+    Reason.TOO_MANY_PAGES: "the file is over the limit of {limit} pages; save it in parts",
+    Reason.TOO_MANY_PIXELS_IN_PAGES: (
+        "its pages together are over the limit of {limit} megapixels; save it in parts"
+    ),
+    Reason.SEVERAL_FIELDS: "the file holds {count} fields where one is needed; save each by itself",
+    Reason.UNKNOWN_CHANNELS: "its channels are not red, green and blue; export it as RGB",
+    Reason.UNKNOWN_LAYOUT: "its planes are not stored one to a page; export it as a plain TIFF",
+    Reason.OUT_OF_MEMORY: "too large for this computer's memory; save it smaller",
+    Reason.FAILED: "smearkit failed on it ({cause}); please report this, with the picture",
     Reason.DAMAGED_PROFILE: "its CMYK colour profile is damaged; save it as RGB",
     Reason.GREY: "the picture is grey; parasites are told by their stain, so capture in colour",
     Reason.CELL_TOO_SMALL: "under {needed} pixels across, too small to show a parasite",

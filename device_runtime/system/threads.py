@@ -38,7 +38,8 @@ def map_ahead(
     """Like `map`, on threads that run only a little ahead of the reader. All cores by default."""
     threads = threads or available_cores()
     if threads == 1:
-        yield from map(work, jobs)
+        for job in jobs:  # `map` would take a StopIteration from `work` for the end of the jobs.
+            yield work(job)
         return
     with ThreadPoolExecutor(threads) as pool:
         running: deque[Future[Result]] = deque()

@@ -11,7 +11,7 @@ import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.errors import SmearkitError
-from device_runtime.imaging.pictures import list_pictures
+from device_runtime.imaging.listing import list_pictures
 
 LABELS_FILE = "labels.json"
 RED_CELLS = ("uninfected", "parasitized", "uncertain")

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from benchmarks.processes import IMPORTS_ONLY, run_fresh, run_smearkit
-from device_runtime.imaging.pictures import list_pictures
+from device_runtime.imaging.listing import list_pictures
 from device_runtime.model.bundle import load_bundle
 from device_runtime.screening.slide import screen_slide, summarise_field
 from device_runtime.system.threads import prepare_for_threads

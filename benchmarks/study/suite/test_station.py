@@ -14,7 +14,7 @@ from typing import Any
 import pytest
 
 from device_runtime.counting.thin_film import Settings
-from device_runtime.imaging.pictures import list_pictures
+from device_runtime.imaging.listing import list_pictures
 from device_runtime.model.bundle import load_bundle
 from device_runtime.records.database import DATABASE_FILE, Database
 from device_runtime.records.entries import SlideEntry

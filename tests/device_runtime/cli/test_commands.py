@@ -58,7 +58,9 @@ def test_bad_and_repeated_pictures_add_nothing(slide_folder, tmp_path):
 
 def test_the_report_is_self_contained_ordered_and_escapes_names(slide_folder, tmp_path):
     picture = shutil.copy(slide_folder / "f0.jpg", tmp_path / "<script>x.jpg")
-    succeeds("screen", picture, slide_folder / "f1.jpg", "--report", tmp_path / "r.html")
+    succeeds(
+        "screen", "--one-slide", picture, slide_folder / "f1.jpg", "--report", tmp_path / "r.html"
+    )
     page = (tmp_path / "r.html").read_text("utf-8")
     assert "<script>" not in page
     assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}

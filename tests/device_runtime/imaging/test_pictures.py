@@ -4,11 +4,13 @@ import zlib
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image
 
 from device_runtime.errors import PictureError, SmearkitError
-from device_runtime.imaging.pictures import list_pictures, read_cell, read_picture
+from device_runtime.imaging.listing import list_pictures
+from device_runtime.imaging.pictures import read_cell, read_picture
 from device_runtime.screening.field import screen_field
 from toolkit.datasets.fields import match_boxes
 
@@ -31,12 +33,24 @@ def deep_tiff(image, bits):
     ].tobytes()
 
 
+def heic(image, orientation=1):
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[274] = orientation
+    pillow_heif.from_pillow(image).save(
+        file, quality=95, chroma=444, exif=exif.tobytes(), enc_params={"preset": "ultrafast"}
+    )
+    return file.getvalue()
+
+
 FORMS = {
     "jpeg": lambda image: saved(image, "JPEG", quality=92),
     "progressive": lambda image: saved(image, "JPEG", quality=92, progressive=True),
     "tiff": lambda image: saved(image, "TIFF", compression="tiff_lzw"),
     "16-bit": lambda image: deep_tiff(image, 16),
     "12 bits in 16": lambda image: deep_tiff(image, 12),
+    "avif": lambda image: saved(image, "AVIF", quality=95, speed=10, subsampling="4:4:4"),
+    "heic": heic,
+    "exif heic": lambda image: heic(image.transpose(Image.Transpose.ROTATE_270), orientation=8),
     "bmp": lambda image: saved(image, "BMP"),
     "webp": lambda image: saved(image, "WEBP", quality=92),
     "alpha": lambda image: saved(image.convert("RGBA"), "PNG"),
@@ -56,10 +70,10 @@ def test_every_form_of_a_picture_flags_the_same_cells(bundle, infected, form):
     assert len(same) == other.flagged.sum() == plain.flagged.sum() > 0
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "BMP", "TIFF", "WEBP"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF"])
 def test_a_truncated_file_is_refused(infected, kind):
     content = saved(Image.fromarray(infected.pixels), kind)
-    with pytest.raises(PictureError, match=r"truncated|not a picture"):
+    with pytest.raises(PictureError, match="truncated"):
         read_picture(content[: len(content) // 2])
 
 

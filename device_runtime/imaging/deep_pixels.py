@@ -1,0 +1,30 @@
+"""Bring the pixels of scientific cameras, which have over 8 bits, down to 8."""
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from device_runtime.array_types import Array
+
+_CAMERA_BITS = (8, 10, 12, 14, 16, 32)
+
+
+def to_8_bits(values: Array) -> Array:
+    """Cameras store 10 to 14 bits in 16 without saying so. The brightest value tells how many."""
+    if values.dtype == np.uint8:
+        return values
+    if values.dtype.kind != "u":
+        values = np.nan_to_num(values.astype(np.float32), posinf=0).clip(0)
+        # Corrected for shading, fractions of full brightness may go a little over 1.
+        values = np.rint((values * 255).clip(0, 255) if values.max() < 2 else values)
+        values = values.astype(np.uint32)
+    bits = next(bits for bits in _CAMERA_BITS if int(values.max()) < 2**bits)
+    return (values >> bits - 8).astype(np.uint8)
+
+
+def as_image(colours: Array, alpha: Array | None, orientation: int) -> Image.Image:
+    """From RGB (height, width, 3) of any depth. `orientation` is as EXIF numbers it."""
+    image = Image.fromarray(np.ascontiguousarray(to_8_bits(colours)))
+    if alpha is not None:
+        image.putalpha(Image.fromarray((alpha > 0).astype(np.uint8) * 255))
+    image.getexif()[ExifTags.Base.Orientation] = orientation
+    return image

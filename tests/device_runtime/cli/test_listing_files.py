@@ -1,0 +1,79 @@
+"""No file that a user gives is lost, and no two patients are pooled."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from device_runtime.synthetic.fields import draw_field
+from device_runtime.system.threads import map_ahead
+from tests.support.commands import json_of, refusal, smearkit
+
+GOOD = ("JPEG", "PNG", "TIFF", "AVIF")
+
+
+@pytest.fixture(scope="module")
+def good(tmp_path_factory):
+    """Each file's bytes, and its cells when it is screened alone."""
+    folder, files = tmp_path_factory.mktemp("good"), []
+    for seed, kind in enumerate(GOOD):
+        path = folder / kind
+        Image.fromarray(draw_field(seed, (448, 336), 0.1).pixels).save(
+            path, kind, **({} if kind == "TIFF" else {"quality": 95})
+        )
+        [field] = json_of("screen", path)["fields"]
+        assert field["cells"]
+        files.append((path.read_bytes(), field["cells"]))
+    return files
+
+
+@settings(max_examples=15)
+@given(data=st.data(), threads=st.integers(1, 5))
+def test_every_file_is_listed_once_and_the_good_ones_count_the_same(good, data, threads):
+    whole = data.draw(st.lists(st.sampled_from(good), min_size=1, unique_by=lambda file: file[0]))
+    cut = st.tuples(st.sampled_from(good), st.floats(0, 0.95)).map(
+        lambda pair: pair[0][0][: int(len(pair[0][0]) * pair[1])]
+    )
+    starts = st.sampled_from([b"", b"II*\0", b"\xff\xd8\xff", b"%PDF", b"\0\0\0\x18ftypheic"])
+    foreign = st.builds(bytes.__add__, starts, st.binary(max_size=200))
+    bad = [(content, []) for content in data.draw(st.lists(cut | foreign, max_size=6))]
+    endings = st.sampled_from([".jpg", ".HEIC", ".tif", ".pdf", ".czi", ""])
+    with tempfile.TemporaryDirectory() as folder:
+        expected = []
+        for number, (content, cells) in enumerate(data.draw(st.permutations(whole + bad))):
+            path = Path(folder, f"{number}{data.draw(endings)}")
+            path.write_bytes(content)
+            expected.append((str(path), not cells, cells))
+        fields = json_of("screen", folder, "--threads", threads)["fields"]
+    assert [(one["file"], bool(one["reason"]), one["cells"]) for one in fields] == expected
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_job_that_raises_stop_iteration_is_not_taken_for_the_end(threads):
+    with pytest.raises(RuntimeError):
+        list(map_ahead(lambda job: next(iter(())) if job == 1 else job, range(3), threads))
+
+
+def test_documents_and_subfolders_are_named_and_clutter_is_not(slide_folder, tmp_path):
+    folder = shutil.copytree(slide_folder, tmp_path / "slide")
+    shutil.copytree(slide_folder, folder / "more")
+    for name in ("notes.txt", "Thumbs.db", "._f0.jpg", ".DS_Store", "f0.AAE"):
+        (folder / name).write_text("text")
+    result = json_of("screen", folder)
+    assert result["skipped"] == [str(folder / "notes.txt"), str(folder / "more")]
+    assert len(result["fields"]) == 3
+    assert "notes.txt: skipped" in smearkit("screen", folder).stderr
+
+
+def test_two_folders_are_one_slide_only_if_the_user_says_so(slide_folder, tmp_path):
+    for patient, name in (("a", "f0.jpg"), ("b", "f1.jpg")):
+        (tmp_path / patient).mkdir()
+        shutil.copy(slide_folder / name, tmp_path / patient)
+    for paths in (sorted(tmp_path.glob("*")), sorted(tmp_path.glob("*/*"))):
+        assert "smearkit batch" in refusal("screen", *paths)
+        assert len(json_of("screen", "--one-slide", *paths)["fields"]) == 2
+    assert "smearkit batch" in refusal("screen", tmp_path)
