@@ -49,11 +49,15 @@ AnyPicture: TypeAlias = "PathName | bytes | Array"
 
 @dataclass(frozen=True)
 class Cell:
-    """`box` is x, y, width and height in the upright picture. `score` ranks; it is no chance."""
+    """`box` is x, y, width and height in the upright picture. `score` ranks; it is no chance.
+
+    A `repeat` is counted in another picture of the slide.
+    """
 
     box: tuple[int, int, int, int]
     score: float
     flagged: bool
+    repeat: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -181,5 +185,8 @@ def _field_result(
 ) -> FieldResult:
     if rejection:
         return FieldResult(name, [], rejection.reason, word_rejection(rejection))
-    rows = zip(found.boxes.tolist(), found.scores.tolist(), found.flagged.tolist(), strict=True)
-    return FieldResult(name, [Cell(tuple(box), score, flagged) for box, score, flagged in rows])
+    columns = [found.boxes, found.scores, found.flagged]
+    if isinstance(found, slide.FieldSummary):
+        columns.append(found.repeats)
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    return FieldResult(name, [Cell(tuple(box), *rest) for box, *rest in rows])

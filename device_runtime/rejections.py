@@ -39,6 +39,8 @@ class Reason(StrEnum):
     NO_SMEAR_COLOURS = auto()
     NO_SMEAR_LATTICE = auto()
     SAME_PICTURE = auto()
+    ALREADY_COUNTED = auto()
+    IN_WORDS = auto()  # Version 1 of the records kept the words and no code.
     # The picture of bare glass that sets a camera's light.
     GLASS_TOO_DARK = auto()
     GLASS_OVEREXPOSED = auto()

@@ -1,87 +1,106 @@
-"""Simulated slides: counts drawn from a bundle's measured rates. No pictures are involved."""
+"""Simulated slides, drawn from one laboratory's scores, with its labels playing the operator."""
 
-import itertools
+from dataclasses import dataclass
 
 import numpy as np
 
 from device_runtime.array_types import Array
-from device_runtime.counting.rates import ErrorRates, Rate
-from device_runtime.counting.thin_film import (
-    USUAL_RED_CELLS_PER_UL,
-    Tally,
-    clean_limit,
-    judge_slide,
-)
-from device_runtime.model.bundle import load_bundle
+from device_runtime.counting.census import Census, Sightings
+from device_runtime.counting.review import Answer, Review
+from device_runtime.counting.review_plan import next_page
+from device_runtime.counting.verdicts import Verdict
+
+CLOSE_ENOUGH = 0.25
 
 
-def _slide_rates(rate: Rate, least_spread: float, slides: int, rng: np.random.Generator) -> Array:
-    mean = (rate.events + 0.5) / (rate.trials + 1)
-    strength = mean * (1 - mean) / max(rate.spread, least_spread) ** 2 - 1
-    return rng.beta(mean * strength, (1 - mean) * strength, slides)
+@dataclass(frozen=True)
+class Laboratory:
+    """The scores of its parasitized cells, and of its others."""
+
+    parasitized: Array
+    others: Array
 
 
-def _draw_flags(rates: ErrorRates, cells: int, share: float, slides: int) -> tuple[Array, Array]:
-    """True and false flags on each slide.
+@dataclass(frozen=True)
+class Operator:
+    """Wrong on this share of looks, each time afresh, and stopping after at most these pages."""
 
-    Every slide has a sensitivity and false rate of its own.
-    """
-    assert rates.false_flags
-    assert rates.sensitivity
-    rng = np.random.default_rng(0)
-    infected = rng.binomial(cells, share, slides)
-    sensitivity = _slide_rates(rates.sensitivity, 0.03, slides, rng)
-    false_rate = _slide_rates(rates.false_flags, 0.5 * rates.false_flags.mean + 1e-5, slides, rng)
-    return rng.binomial(infected, sensitivity), rng.binomial(cells - infected, false_rate)
+    wrong: float = 0
+    pages: int = 1000
 
 
-def simulate_slides(rates: ErrorRates, cells: int, share: float, slides: int) -> dict[str, float]:
-    """Shares of slides.
-
-    The simulated operator judges every flag rightly, and looks at nothing else.
-    """
-    rows = []
-    for true, false in zip(
-        *(flags.tolist() for flags in _draw_flags(rates, cells, share, slides)), strict=True
-    ):
-        before = judge_slide(Tally(cells, true + false, true + false), rates)
-        after = judge_slide(Tally(cells, true + false, 0, parasites=true), rates)
-        intervals = (before.interval_percent, after.interval_percent)
-        covered = [bool(ends and ends[0] <= 100 * share <= ends[1]) for ends in intervals]
-        rows.append([*covered, before.outcome == "parasites_suspected"])
-    names = ("covered_before_review", "covered_after_review", "suspected")
-    return dict(zip(names, np.mean(rows, axis=0).tolist(), strict=True))
+@dataclass(frozen=True)
+class ReviewedSlide:
+    review: Review
+    share: float  # Of this slide's own cells.
+    looks: int
+    taps: int
 
 
-def detection_limits(rates: ErrorRates, cells: int) -> tuple[float, float]:
-    """The least shares at which 95% of slides show a true flag to review, and are suspected."""
-    assert rates.false_flags
-    limit = clean_limit(cells, rates.false_flags)
+@dataclass(frozen=True)
+class Row:
+    """Shares of the slides, medians of the interval's ends, and the work of a review."""
 
-    def least(needs_suspicion: bool) -> float:
-        for share in np.geomspace(1e-5, 0.2, 400):
-            true, false = _draw_flags(rates, cells, share, 5000)
-            if np.mean(true + false > limit if needs_suspicion else true > 0) >= 0.95:
-                return float(share)
-        return 1
+    covered: float
+    close_to_slide: float
+    close_to_blood: float
+    confirmed: float
+    low: float
+    high: float
+    mean_looks: float
+    most_looks: int
+    mean_taps: float
 
-    return least(False), least(True)
+
+def review_slide(
+    laboratory: Laboratory, share: float, cells: int, operator: Operator, rng: np.random.Generator
+) -> ReviewedSlide:
+    infected = rng.random(cells) < share
+    scores = rng.choice(laboratory.others, cells)
+    scores[infected] = rng.choice(laboratory.parasitized, infected.sum())
+    census = Census(seed=int(rng.integers(2**63)))
+    census.add(1, Sightings(np.arange(cells), scores, np.zeros(cells, bool)))
+    answers: dict[int, Answer] = {}
+    review, taps = Review(census.ranking, answers), 0
+    for _ in range(operator.pages):
+        page = next_page(review)
+        if not (page.first or page.again):
+            break
+        for cell in page.first + page.again:
+            is_parasite, again = infected[cell] != (rng.random() < operator.wrong), cell in answers
+            verdict = Verdict.PARASITE if is_parasite else Verdict.NOT_PARASITE
+            answers[cell] = Answer(verdict, drawn=True, looks=1 + again)
+            taps += int(is_parasite != again)  # A cell that is shown again starts out marked.
+        review, taps = Review(census.ranking, answers), taps + 1
+    looks = sum(answer.looks for answer in answers.values())
+    return ReviewedSlide(review, float(infected.mean()), looks, taps)
 
 
-def _print_tables() -> None:
-    rates = load_bundle().rates
-    print("cells, true %: covered before review, after review; called suspected")
-    for cells, percent in itertools.product((5000, 20_000), (0, 0.02, 0.1, 0.5, 1, 4, 10)):
-        shares = simulate_slides(rates, cells, percent / 100, 2000).values()
-        print(f"{cells}, {percent}:", *(f"{share:.1%}" for share in shares))
-    for cells in (5000, 20_000):
-        flagged, suspected = (
-            share * USUAL_RED_CELLS_PER_UL for share in detection_limits(rates, cells)
+def simulate_row(
+    laboratory: Laboratory,
+    share: float,
+    slides: int,
+    operator: Operator | None = None,
+    cells: int = 5000,
+    seed: int = 0,
+) -> Row:
+    """`share` is that of the patient's blood, so each slide's own share differs by chance."""
+    rng, figures = np.random.default_rng([seed, round(share * 1e6)]), []
+    for _ in range(slides):
+        slide = review_slide(laboratory, share, cells, operator or Operator(), rng)
+        found = slide.review.parasitaemia
+        figures.append(
+            (found.estimate, found.low, found.high, slide.share, slide.looks, slide.taps)
         )
-        print(
-            f"{cells} cells: a true flag from {flagged:.0f} per µL, suspected from {suspected:.0f}"
-        )
-
-
-if __name__ == "__main__":
-    _print_tables()
+    estimate, low, high, own, looks, taps = np.array(figures).T
+    return Row(
+        covered=float(np.mean((low <= share) & (share <= high))),
+        close_to_slide=float(np.mean(np.abs(estimate - own) <= CLOSE_ENOUGH * own)),
+        close_to_blood=float(np.mean(np.abs(estimate - share) <= CLOSE_ENOUGH * share)),
+        confirmed=float(np.mean(estimate > 0)),
+        low=float(np.median(low)),
+        high=float(np.median(high)),
+        mean_looks=float(looks.mean()),
+        most_looks=int(looks.max()),
+        mean_taps=float(taps.mean()),
+    )

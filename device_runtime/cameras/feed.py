@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from device_runtime.array_types import Array
 from device_runtime.cameras.interface import Camera, Exposure
 from device_runtime.errors import CameraError
+from device_runtime.system.files import FileIdentity
 
 _FRAME_INTERVAL = 0.2
 _STALLED = "the camera does not answer; check its cable"
@@ -22,6 +23,7 @@ class Frame:
     camera: str
     exposure: Exposure
     asked_at: float  # On the monotonic clock. The picture is no older than this.
+    file: FileIdentity | None = None
 
 
 class LiveFeed:
@@ -121,7 +123,8 @@ class LiveFeed:
                     if self._moves_wanted:
                         self._moves_wanted = 0
                         camera.next_field()
-                self._report(turn, Frame(camera.read(), camera.name, exposure, asked_at), None)
+                frame = Frame(camera.read(), camera.name, exposure, asked_at, camera.file)
+                self._report(turn, frame, None)
                 self._hurry.wait(asked_at + _FRAME_INTERVAL - time.monotonic())
         except CameraError as error:
             self._report(turn, None, str(error))

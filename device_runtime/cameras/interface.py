@@ -1,8 +1,10 @@
 """What the station needs from a camera."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 from device_runtime.array_types import Array
+from device_runtime.system.files import FileIdentity
 
 Exposure = dict[str, float]
 """A camera's own settings for exposure and white balance."""
@@ -12,6 +14,11 @@ class Camera(ABC):
     """One connection to a camera. Its methods raise `CameraError`, and may block if it stalls."""
 
     name: str
+    file: FileIdentity | None = None
+    """Where the last frame came from, if it was a file."""
+
+    def pass_over(self, is_used: Callable[[FileIdentity], bool]) -> None:  # noqa: B027
+        """Tells a camera that shows files how to know those that a slide already holds."""
 
     def open(self, exposure: Exposure | None) -> Exposure:
         """Start with these settings fixed, or measure the light once and fix those.

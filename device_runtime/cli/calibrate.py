@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from device_runtime.cli import options
-from device_runtime.counting.thin_film import clean_limit
+from device_runtime.counting.flag_rates import clean_limit
 from device_runtime.imaging.listing import list_pictures
 from device_runtime.imaging.pictures import NamedPicture, fields_in
 from device_runtime.model import calibration

@@ -16,10 +16,11 @@ from device_runtime.imaging.pictures import Picture
 from device_runtime.model.bundle import load_bundle
 from device_runtime.model.calibration import rates_in_use
 from device_runtime.model.network import RUNTIME
-from device_runtime.records.database import DATABASE_FILE, SCHEMA_VERSION
+from device_runtime.records.database import DATABASE_FILE
+from device_runtime.records.migrations import SCHEMA_VERSION
 from device_runtime.reports.rejections import word_error
 from device_runtime.screening.field import find_cells
-from device_runtime.station.microscope import RESERVED_BYTES
+from device_runtime.station.intake import RESERVED_BYTES
 from device_runtime.synthetic.fields import draw_field
 from device_runtime.system import machine
 

@@ -53,7 +53,7 @@ def screen(
         click.echo(click.format_filename(skipped_line(path)), err=True)
     bundle = load_bundle(bundle_path)
     rates = rates_in_use(bundle, data_dir)
-    calibrated = rates is not bundle.rates
+    calibrated = rates.calibrated
     prepare_for_threads()
     slide = screen_slide(bundle, files.fields, threads, pictures=report is not None)
     require_readable(slide.fields)

@@ -5,8 +5,8 @@ import click
 
 from device_runtime.cli import options
 from device_runtime.counting.thin_film import Settings
-from device_runtime.station.microscope import RESERVED_BYTES
-from device_runtime.station.routes import StationOptions
+from device_runtime.station.intake import RESERVED_BYTES
+from device_runtime.station.options import StationOptions
 from device_runtime.station.server import Address, run_station
 from device_runtime.system.machine import pi_model
 

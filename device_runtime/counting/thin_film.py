@@ -1,18 +1,20 @@
-"""From counts of cells, flags and verdicts to a slide's result. docs/results.md has the rules."""
+"""From a review and the flags to a thin film's result. docs/results.md has the rules."""
 
-import math
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Self
 
+import msgspec
 import numpy as np
 
-from device_runtime.counting.intervals import beta_binomial_cdf, exact_interval, rate_range
-from device_runtime.counting.rates import ErrorRates, Rate
+from device_runtime.counting.flag_rates import clean_limit, parasitaemia_from_flags
+from device_runtime.counting.rates import ErrorRates
+from device_runtime.counting.review import Parasitaemia, Review
+from device_runtime.counting.review_plan import looks_left
+from device_runtime.counting.verdicts import Verdict
 
 USUAL_RED_CELLS_PER_UL = 5_000_000
 RED_CELL_RANGE = (500_000, 10_000_000)
-CLEAN_SLIDE_QUANTILE = 0.995
-_LEAST_SENSITIVITY_SPREAD = 0.05
 
 
 class Outcome(StrEnum):
@@ -23,52 +25,73 @@ class Outcome(StrEnum):
     TOO_FEW_CELLS = "too_few_cells"
 
 
+class Basis(StrEnum):
+    """What a parasitaemia rests on."""
+
+    REVIEW = "review"
+    FLAGS = "flags"
+
+
 @dataclass(frozen=True)
 class Settings:
     target_cells: int = 5000
     warn_percent: tuple[float, float] = (4, 10)
 
 
-@dataclass(frozen=True)
-class Tally:
-    """A slide's counts. The operator's verdicts cover flags and cells that the model missed."""
+class Tally(msgspec.Struct, frozen=True):
+    """A slide's counts, and what its review makes of them."""
 
     cells: int
     flagged: int
-    unreviewed: int
-    parasites: int = 0
-    gametocytes: int = 0
-    unsure: int = 0
+    unreviewed: int  # Flags with no verdict. A complete review need not reach them all.
+    parasites: int
+    gametocytes: int
+    unsure: int
+    dismissed: int
+    looks_left: int  # 0 once the review is complete.
+    reviewed: Parasitaemia | None
+
+    @classmethod
+    def of(cls, review: Review) -> Self:
+        flagged, counts, left = review.ranking.flagged, review.counts, looks_left(review)
+        telling = not left or counts.keys() - {Verdict.NOT_PARASITE}
+        return cls(
+            cells=review.cells,
+            flagged=flagged,
+            unreviewed=flagged - int(np.count_nonzero(review.ranks[review.judged] < flagged)),
+            parasites=counts[Verdict.PARASITE],
+            gametocytes=counts[Verdict.GAMETOCYTE],
+            unsure=counts[Verdict.UNSURE],
+            dismissed=counts[Verdict.NOT_PARASITE],
+            looks_left=left,
+            reviewed=review.parasitaemia if telling and review.cells else None,
+        )
 
     @property
-    def standing(self) -> int:
-        return self.unreviewed + self.unsure
+    def judged(self) -> int:
+        return self.parasites + self.gametocytes + self.unsure + self.dismissed
 
 
-@dataclass(frozen=True)
-class SlideResult:
-    """Figures are None where they are unknown; a blank is not a zero."""
+class SlideResult(msgspec.Struct, frozen=True):
+    """Codes and figures, as the records keep them. None means unknown; a blank is not a zero."""
 
     outcome: Outcome
     tally: Tally
     settings: Settings
     red_cells_per_ul: float
     clean_limit: int | None  # The most flags that a clean slide of this size may give.
-    parasitaemia_percent: float | None
-    interval_percent: tuple[float, float] | None
-    detection_limit_per_ul: float | None  # Seeing none excludes only densities above this.
+    basis: Basis | None = None
+    parasitaemia_percent: float | None = None
+    interval_percent: tuple[float, float] | None = None
+    warning_percent: float | None = None  # The highest warning level that the estimate reaches.
+    possible_warning_percent: float | None = None  # A higher one that only the interval reaches.
+    detection_limit_per_ul: float | None = None  # Seeing none excludes only densities above this.
 
     @property
     def density_per_ul(self) -> float | None:
         if self.parasitaemia_percent is None:
             return None
         return self.parasitaemia_percent / 100 * self.red_cells_per_ul
-
-    @property
-    def warning_percent(self) -> float | None:
-        """The highest warning level that the parasitaemia reaches."""
-        levels = self.settings.warn_percent
-        return max((x for x in levels if (self.parasitaemia_percent or 0) >= x), default=None)
 
 
 def judge_slide(
@@ -79,100 +102,57 @@ def judge_slide(
 ) -> SlideResult:
     settings = settings or Settings()
     red_cells_per_ul = red_cells_per_ul or USUAL_RED_CELLS_PER_UL
-    limit = clean_limit(tally.cells, rates.false_flags) if rates.false_flags else None
-    if tally.parasites or tally.gametocytes:
-        outcome = Outcome.PARASITES_CONFIRMED
-    elif limit is not None and tally.standing > limit:
-        outcome = Outcome.PARASITES_SUSPECTED
-    elif tally.standing:
-        outcome = Outcome.REVIEW_NEEDED
-    elif tally.cells >= settings.target_cells:
-        outcome = Outcome.NONE_SEEN
-    else:
-        outcome = Outcome.TOO_FEW_CELLS
-
-    percent = interval = detection_limit = None
-    if tally.cells:
-        if estimate := _parasitaemia(tally, rates):
-            percent, low, high = (100 * min(1.0, max(0.0, share)) for share in estimate)
-            interval = (min(low, percent), max(high, percent))
-        share = -math.log(0.05) / (tally.cells * _sensitivity(rates)[0])
-        detection_limit = min(1, share) * red_cells_per_ul
-    return SlideResult(
-        outcome, tally, settings, red_cells_per_ul, limit, percent, interval, detection_limit
+    hold_here = rates.across_laboratories or rates.calibrated
+    limit = clean_limit(tally.cells, rates.false_flags) if hold_here and rates.false_flags else None
+    outcome = _outcome(tally, limit, settings)
+    result = SlideResult(outcome, tally, settings, red_cells_per_ul, limit)
+    basis, share = _parasitaemia(tally, rates, limit)
+    if share is None:
+        return result
+    percent, low, high = 100 * share.estimate, 100 * share.low, 100 * share.high
+    levels = (
+        settings.warn_percent if tally.parasites or tally.unsure or basis == Basis.FLAGS else ()
+    )
+    saw_nothing = outcome in (Outcome.NONE_SEEN, Outcome.TOO_FEW_CELLS)
+    return msgspec.structs.replace(
+        result,
+        basis=basis,
+        parasitaemia_percent=percent,
+        interval_percent=(low, high),
+        warning_percent=max((x for x in levels if x <= percent), default=None),
+        possible_warning_percent=max((x for x in levels if percent < x <= high), default=None),
+        detection_limit_per_ul=share.high * red_cells_per_ul if saw_nothing else None,
     )
 
 
-def clean_limit(cells: int, false_flags: Rate) -> int:
-    cdf = beta_binomial_cdf(cells, *false_flag_spread(false_flags))
-    return int(np.searchsorted(cdf, CLEAN_SLIDE_QUANTILE))
+def _outcome(tally: Tally, limit: int | None, settings: Settings) -> Outcome:
+    if tally.parasites or tally.gametocytes:
+        return Outcome.PARASITES_CONFIRMED
+    # A person who has dismissed the most suspicious cells outweighs the flags below them.
+    standing = tally.unsure + (tally.unreviewed if tally.looks_left else 0)
+    if limit is not None and standing > limit:
+        return Outcome.PARASITES_SUSPECTED
+    if tally.looks_left or tally.unsure:
+        return Outcome.REVIEW_NEEDED
+    return Outcome.NONE_SEEN if tally.cells >= settings.target_cells else Outcome.TOO_FEW_CELLS
 
 
-def false_flag_spread(rate: Rate) -> tuple[float, float]:
-    """The mean and deviation of the next clean slide's false-flag rate.
+def _parasitaemia(
+    tally: Tally, rates: ErrorRates, limit: int | None
+) -> tuple[Basis, Parasitaemia | None]:
+    """The flags speak while they are too many for a clean slide, and no cell has been dismissed.
 
-    A handful of slides understates how much slides differ, so the deviation is at least the mean.
+    So confirming the first cells of a heavy slide cannot lower its estimate.
     """
-    mean, _ = _smoothed(rate)
-    return _smoothed(rate, least_spread=min(mean, 0.5 * math.sqrt(mean * (1 - mean))))
-
-
-def _smoothed(rate: Rate, least_spread: float = 0) -> tuple[float, float]:
-    mean = (rate.events + 0.5) / (rate.trials + 1)  # Seeing no error is not a rate of zero.
-    between = max(rate.spread, least_spread) ** 2 * (1 + 1 / max(1, rate.groups))
-    return mean, math.sqrt(between + mean * (1 - mean) / rate.trials)
-
-
-def _sensitivity(rates: ErrorRates) -> tuple[float, float, float]:
-    """Its mean and range. Unmeasured, it is taken as full, and as low as a half."""
-    if rates.sensitivity is None:
-        return 1, 0.5, 1
-    mean, deviation = _smoothed(rates.sensitivity, _LEAST_SENSITIVITY_SPREAD)
-    low, high = rate_range(mean, deviation)
-    return mean, max(low, 1e-3), high
-
-
-def _parasitaemia(tally: Tally, rates: ErrorRates) -> tuple[float, float, float] | None:
-    """The share of cells parasitized, and its 95% interval."""
-    confirmed = tally.parasites / tally.cells
-    possible = tally.parasites + tally.standing
-    least = exact_interval(tally.parasites, tally.cells)[0]
-    # The operator mostly sees flags, so the upper end still allows for what the model missed.
-    most = exact_interval(possible, tally.cells)[1] / _sensitivity(rates)[1]
-    reviewed = tally.unreviewed < tally.flagged or tally.parasites or tally.gametocytes
-    if reviewed and not tally.unreviewed:
-        return confirmed, least, most
-    corrected = _corrected(tally.flagged - tally.gametocytes, tally.cells, rates)
-    if corrected is None or not reviewed:
-        return corrected
-    ceiling = possible / tally.cells / _sensitivity(rates)[0]
-    return max(confirmed, min(corrected[0], ceiling)), least, most
-
-
-def _corrected(flags: int, cells: int, rates: ErrorRates) -> tuple[float, float, float] | None:
-    """Rogan and Gladen's correction, with the three uncertainties joined by the MOVER method."""
-    if rates.false_flags is None:
-        return None
-    false, deviation = false_flag_spread(rates.false_flags)
-    false_low, false_high = rate_range(false, deviation)
-    gain, gain_low, gain_high = (value - false for value in _sensitivity(rates))
-    if gain_low <= 0:  # Flags may say nothing about parasites.
-        return None
-    seen = max(0, flags) / cells
-    seen_low, seen_high = exact_interval(max(0, flags), cells)
-    excess = seen - false
-    estimate = max(0, excess) / gain
-    below = math.hypot(seen - seen_low, false_high - false)
-    above = math.hypot(seen_high - seen, false - false_low)
-    low = _ratio_bound(excess, below, gain, gain_high - gain, -1) if excess > below else 0
-    high = _ratio_bound(max(0, excess), above, gain, gain - gain_low, +1)
-    return estimate, low, high
-
-
-def _ratio_bound(
-    top: float, top_error: float, bottom: float, bottom_error: float, side: int
-) -> float:
-    """The root of (top - r × bottom)² = top_error² + (r × bottom_error)² on that side."""
-    a, b, c = bottom**2 - bottom_error**2, top * bottom, top**2 - top_error**2
-    root = math.sqrt(max(0, b * b - a * c))
-    return (b + root) / a if side > 0 else c / (b + root)
+    flags, reviewed = tally.flagged - tally.gametocytes, tally.reviewed
+    if limit is None or flags <= limit or tally.dismissed:
+        return Basis.REVIEW, reviewed
+    if (flagged := parasitaemia_from_flags(flags, tally.cells, rates)) is None:
+        return Basis.REVIEW, reviewed
+    if reviewed is None:
+        return Basis.FLAGS, flagged
+    return Basis.FLAGS, Parasitaemia(
+        max(flagged.estimate, reviewed.estimate),
+        max(flagged.low, reviewed.low),
+        max(flagged.high, reviewed.high),
+    )

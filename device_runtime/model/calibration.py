@@ -6,8 +6,9 @@ from pathlib import Path
 
 import msgspec
 
+from device_runtime.counting.flag_rates import clean_limit
 from device_runtime.counting.rates import ErrorRates, Rate
-from device_runtime.counting.thin_film import Tally, clean_limit
+from device_runtime.counting.thin_film import Tally
 from device_runtime.errors import SmearkitError
 from device_runtime.model.bundle import Bundle
 from device_runtime.system.files import write_atomically
@@ -64,4 +65,4 @@ def rates_in_use(bundle: Bundle, data_dir: Path) -> ErrorRates:
         raise SmearkitError(f"{name} is damaged; calibrate again") from error
     if stored.bundle != bundle.identity:
         raise SmearkitError(f"{name} belongs to another bundle")
-    return replace(bundle.rates, false_flags=stored.false_flags)
+    return replace(bundle.rates, false_flags=stored.false_flags, calibrated=True)

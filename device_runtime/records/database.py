@@ -5,16 +5,24 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from device_runtime.errors import SmearkitError
+from device_runtime.records import migrations
 
-SCHEMA_VERSION = 1
 DATABASE_FILE = "records.sqlite"
+_JSON_COLUMNS = {"rules", "result", "worded_result", "rejection"}
+Row = TypeVar("Row")
 
 
 class StorageError(SmearkitError):
     """Raised when the records cannot be read or written. The failed change leaves no trace."""
+
+
+class NotFoundError(SmearkitError):
+    """Raised for a slide, field or mark that the records do not hold."""
 
 
 class Database:
@@ -39,15 +47,16 @@ class Database:
 
     def _prepare(self) -> None:
         version = self._connection.execute("PRAGMA user_version").fetchone()[0]
-        if version > SCHEMA_VERSION:
+        if version > migrations.SCHEMA_VERSION:
             raise StorageError(f"the records have a newer format ({version}); update smearkit")
         # Unlike a write-ahead log, a rollback journal needs no free space for reading.
         self._connection.executescript("PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON;")
-        if version == 0:
-            schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
-            self._connection.executescript(
-                f"BEGIN; {schema} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;"
-            )
+        migrations.migrate(self._connection, self.path, version)
+
+    def drop_earlier_copies(self) -> None:
+        """Call this once the station has shown that it works with the migrated records."""
+        for copy in migrations.copies(self.path):
+            copy.unlink(missing_ok=True)
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -63,17 +72,35 @@ class Database:
             except sqlite3.OperationalError as error:
                 raise StorageError(f"Not saved: {error}. What was saved before is safe.") from error
 
-    def rows(self, query: str, *values: Any) -> list[dict[str, Any]]:
+    def execute(self, query: str, *values: Any) -> list[sqlite3.Row]:
         with self.transaction() as connection:
-            return [dict(row) for row in connection.execute(query, values)]
+            return connection.execute(query, tuple(map(_stored, values))).fetchall()
+
+    def column(self, query: str, *values: Any) -> list[Any]:
+        return [row[0] for row in self.execute(query, *values)]
+
+    def select(self, kind: type[Row], query: str, *values: Any) -> list[Row]:
+        rows = [dict(row) for row in self.execute(query, *values)]
+        for row in rows:
+            row |= {x: msgspec.json.decode(row[x]) for x in _JSON_COLUMNS & row.keys() if row[x]}
+        return [msgspec.convert(row, kind, strict=False) for row in rows]  # SQLite has no bool.
 
     def insert(self, table: str, row: Mapping[str, Any]) -> int:
-        if not all(name.isidentifier() for name in row):
-            raise ValueError(f"{list(row)} are not column names")
+        query = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         with self.transaction() as connection:
-            query = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
-            return connection.execute(query, tuple(row.values())).lastrowid or 0
+            return connection.execute(query, tuple(map(_stored, row.values()))).lastrowid or 0
 
     def close(self) -> None:
         with self._lock:
             self._connection.close()
+
+
+def only(rows: list[Row], what: str) -> Row:
+    if not rows:
+        raise NotFoundError(f"There is no such {what}.")
+    return rows[0]
+
+
+def _stored(value: Any) -> Any:
+    structured = isinstance(value, msgspec.Struct | dict)
+    return msgspec.json.encode(value).decode() if structured else value

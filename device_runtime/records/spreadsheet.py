@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec.structs import asdict
+
 from device_runtime.records.records import Records
 
 _OF_SLIDE = (
@@ -23,7 +25,8 @@ _OF_RESULT = (
     *("parasitaemia_percent", "interval_low_percent", "interval_high_percent", "density_per_ul"),
     *("detection_limit_per_ul", "drawn"),
 )
-COLUMNS = (*_OF_SLIDE, *_OF_RESULT, "red_cells_per_ul", "bundle", "disclaimer")
+_OF_REVIEW = ("judged", "looks_left")
+COLUMNS = (*_OF_SLIDE, *_OF_RESULT, "red_cells_per_ul", "bundle", "disclaimer", *_OF_REVIEW)
 _TYPED = ("sample_id", "operator", "notes")
 _FORMULA = re.compile(r"\s*[=+\-@'\uff1d\uff0b\uff0d\uff20]")
 # A spreadsheet turns 007 into 7, 3-4 into a date and 12E3 into 12000.
@@ -55,10 +58,10 @@ def csv_lines(records: Records, *, decimal_comma: bool = False) -> Iterator[byte
         return buffer.getvalue().encode()
 
     yield "\ufeff".encode() + line(list(COLUMNS))  # The mark tells Excel that this is UTF-8.
-    for slide in records.all_slides():
-        row: dict[str, Any] = (
-            slide | records.result(slide) | {name: as_text(slide[name]) for name in _TYPED}
-        )
+    for slide in records.slides:
+        # A result from version 1 of the records has no counts of a ranked review.
+        row = dict.fromkeys(_OF_REVIEW) | asdict(slide) | records.worded_result(slide)
+        row |= {name: as_text(getattr(slide, name)) for name in _TYPED}
         row["interval_low_percent"], row["interval_high_percent"] = row["interval_percent"] or (
             None,
             None,

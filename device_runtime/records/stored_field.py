@@ -7,7 +7,6 @@ import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.imaging.outlines import RAYS, Outlines
-from device_runtime.imaging.pictures import read_picture
 from device_runtime.imaging.previews import close_up, encode_jpeg, shrink
 from device_runtime.screening.field import ScreenedField
 
@@ -41,23 +40,22 @@ class CellMap:
         reach = np.hypot(*(self.outlines.centres - (x, y)).T) / self.outlines.diameters
         return int(reach.argmin()) if reach.min() < 0.6 else None
 
-
-@dataclass(frozen=True)
-class Mark:
-    cell: int
-    x: float
-    y: float
-    diameter: float
-    score: float | None
-    flagged: bool
-    jpeg: bytes
+    def mark_row(self, cell: int) -> dict[str, Any]:
+        """The columns that a mark takes from its cell."""
+        x, y = self.outlines.centres[cell].tolist()
+        diameter, score = float(self.outlines.diameters[cell]), float(self.scores[cell])
+        return {"cell": cell, "x": x, "y": y, "diameter": diameter, "score": score}
 
 
 @dataclass(frozen=True)
 class StoredField:
+    """`boxes` (n, 4) are in the picture as it was given. `close_ups` are the flags', by index."""
+
     jpeg: bytes
     cells: CellMap
-    flags: list[Mark]
+    boxes: Array
+    flagged: Array
+    close_ups: dict[int, bytes]
 
     @classmethod
     def of(cls, field: ScreenedField) -> Self:
@@ -66,25 +64,6 @@ class StoredField:
         stored = shrink(pixels, min(_MAX_SIDE, int(longest)))
         height, width = stored.shape[:2]
         cells = CellMap(width, height, field.scores, field.outlines.scaled(width / pixels.shape[1]))
-        boxes = field.view_boxes
-        flags = [
-            _mark(cells, cell, close_up(pixels, boxes[cell]), flagged=True)
-            for cell in np.flatnonzero(field.flagged).tolist()
-        ]
-        return cls(encode_jpeg(stored, 88), cells, flags)
-
-
-def _mark(cells: CellMap, cell: int, jpeg: bytes, *, flagged: bool) -> Mark:
-    x, y = cells.outlines.centres[cell].tolist()
-    diameter, score = float(cells.outlines.diameters[cell]), float(cells.scores[cell])
-    return Mark(cell, x, y, diameter, score, flagged, jpeg)
-
-
-def mark_cell(field_jpeg: bytes, cells: CellMap, cell: int, point: tuple[float, float]) -> Mark:
-    """The operator's mark on a counted cell or, with `cell` past the end, at `point`."""
-    pixels = read_picture(field_jpeg).pixels
-    if cell < len(cells.scores):
-        return _mark(cells, cell, close_up(pixels, cells.boxes[cell]), flagged=False)
-    size = float(np.median(cells.outlines.diameters))
-    box = np.array([point[0] - size / 2, point[1] - size / 2, size, size])
-    return Mark(cell, *point, size, None, False, close_up(pixels, box))
+        boxes, flags = field.view_boxes, np.flatnonzero(field.flagged).tolist()
+        close_ups = {cell: close_up(pixels, boxes[cell]) for cell in flags}
+        return cls(encode_jpeg(stored, 88), cells, field.boxes, field.flagged, close_ups)

@@ -10,23 +10,31 @@ from device_runtime.screening.slide import FieldSummary
 
 
 def field_json(field: FieldSummary) -> dict[str, Any]:
-    cells = zip(field.boxes.tolist(), field.scores.tolist(), field.flagged.tolist(), strict=True)
+    columns = (field.boxes, field.scores, field.flagged, field.repeats)
     return {
         "file": field.file,
         "accepted": field.reason is None,
         "reason": field.reason and word_rejection(field.reason),
         "reason_code": field.reason and field.reason.reason,
+        **({"repeat_of": field.repeat_of} if field.repeat_of else {}),
         "cells": [
             {"box": box, "score": round(score, 6), "parasitized": flagged}
-            for box, score, flagged in cells
+            | ({"repeat": True} if repeat else {})
+            for box, score, flagged, repeat in zip(*(c.tolist() for c in columns), strict=True)
         ],
     }
+
+
+def field_counts(field: FieldSummary) -> str:
+    counted, repeats = ~field.repeats, field.repeats.sum()
+    counts = f"{counted.sum()} cells, {field.flagged[counted].sum()} flagged"
+    return f"{counts}; {repeats} more are counted in another picture" if repeats else counts
 
 
 def field_line(field: FieldSummary) -> str:
     if field.reason:
         return f"{field.file}: not counted: {word_rejection(field.reason)}"
-    return f"{field.file}: {len(field.scores)} cells, {field.flagged.sum()} flagged"
+    return f"{field.file}: {field_counts(field)}"
 
 
 def require_readable(fields: Sequence[FieldSummary]) -> None:

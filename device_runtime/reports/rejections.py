@@ -44,6 +44,8 @@ _WORDS = {
         "no smear recognised: this is a regular pattern; put a film on the stage"
     ),
     Reason.SAME_PICTURE: "the same picture as {file}, so it is counted once",
+    Reason.ALREADY_COUNTED: "already counted as field {field}: move the stage further",
+    Reason.IN_WORDS: "{words}",
     Reason.GLASS_TOO_DARK: "the blank is too dark; turn the lamp up",
     Reason.GLASS_OVEREXPOSED: "the blank is overexposed; turn the lamp down",
     Reason.GLASS_SHOWS_CELLS: "the blank shows cells or dirt; move to clean, bare glass",

@@ -2,6 +2,7 @@
 
 from device_runtime.counting.thin_film import SlideResult
 from device_runtime.model.bundle import Bundle
+from device_runtime.reports.fields import field_counts
 from device_runtime.reports.pages import render_page
 from device_runtime.reports.slide_wording import describe
 from device_runtime.screening.slide import ScreenedSlide
@@ -15,7 +16,8 @@ def slide_report(
         "slide.html",
         statement=describe(result),
         fields=slide.fields,
-        flags=slide.shown_flags,
+        cells=slide.shown_cells,
+        field_counts=field_counts,
         flagged=result.tally.flagged,
         bundle=bundle,
         calibrated=calibrated,

@@ -3,20 +3,26 @@
 import cv2
 import numpy as np
 
+from device_runtime.array_types import Array
 from device_runtime.imaging.previews import encode_jpeg, shrink
 from device_runtime.screening.field import ScreenedField
 
 _OUTLINE, _FLAG, _WHITE = (0, 105, 100), (215, 20, 20), (255, 255, 255)
 
 
-def field_overlay(field: ScreenedField, longest: int = 900) -> bytes:
-    """JPEG. Flags differ from other cells in shape and by a number, not just in colour."""
+def field_overlay(field: ScreenedField, longest: int = 900, repeats: Array | None = None) -> bytes:
+    """JPEG. Flags differ from other cells in shape and by a number, not just in colour.
+
+    Cells that are `repeats` (n,) of another field's are left unmarked.
+    """
+    counted = np.ones_like(field.flagged) if repeats is None else ~repeats
     picture = shrink(field.view.pixels, longest)
     zoom = picture.shape[1] / field.view.pixels.shape[1]
     corners = np.rint((field.outlines.scaled(zoom).corners() - 0.5) * 8).astype(np.int32)
-    cv2.polylines(picture, list(corners[~field.flagged]), True, _OUTLINE, 1, cv2.LINE_AA, shift=3)
+    plain = list(corners[counted & ~field.flagged])
+    cv2.polylines(picture, plain, True, _OUTLINE, 1, cv2.LINE_AA, shift=3)
     boxes = np.rint(field.view_boxes * zoom).astype(int).tolist()
-    for index in np.flatnonzero(field.flagged):
+    for index in np.flatnonzero(counted & field.flagged):
         x, y, width, height = boxes[index]
         for colour, thickness in ((_WHITE, 4), (_FLAG, 2)):
             cv2.rectangle(

@@ -1,30 +1,38 @@
-"""Screen the picture files of one slide, several at a time."""
+"""Screen the pictures of one slide, several at a time, and count each cell once."""
 
 import heapq
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from device_runtime.array_types import Array
+from device_runtime.counting.census import Census, Sightings
+from device_runtime.counting.ranking import OPENING
+from device_runtime.counting.review import Review
 from device_runtime.counting.thin_film import Tally
 from device_runtime.errors import FieldRejectedError, PictureError
 from device_runtime.imaging.pictures import PictureSource
 from device_runtime.imaging.previews import close_up
 from device_runtime.model.bundle import Bundle
 from device_runtime.rejections import Reason, Rejection
-from device_runtime.screening.field import screen_field
+from device_runtime.screening.field import ScreenedField, screen_field
 from device_runtime.screening.overlay import field_overlay
-from device_runtime.screening.repeats import SeenFields
+from device_runtime.screening.registration import Pattern
+from device_runtime.screening.repeats import CellNumbers
 from device_runtime.system.threads import available_cores, map_ahead
 
-MAX_FLAGS_SHOWN = 300
+MAX_CELLS_SHOWN = 300
 
 
 @dataclass(frozen=True)
 class FieldSummary:
-    """What is kept of a field once its pixels are gone. `reason` is None if it was counted."""
+    """What is kept of a field once its pixels are gone. `reason` is None if it was counted.
+
+    `repeats` marks the cells that are counted in another picture. A picture that adds nothing is
+    a `repeat_of` that file.
+    """
 
     file: str
     reason: Rejection | None = None
@@ -32,6 +40,8 @@ class FieldSummary:
     boxes: Array = field(default_factory=lambda: np.empty((0, 4), int))
     scores: Array = field(default_factory=lambda: np.empty(0))
     flagged: Array = field(default_factory=lambda: np.empty(0, bool))
+    repeats: Array = field(default_factory=lambda: np.empty(0, bool))
+    repeat_of: str | None = None
     overlay: bytes = b""
 
     @property
@@ -40,46 +50,40 @@ class FieldSummary:
 
 
 @dataclass(frozen=True)
-class ShownFlag:
-    """A flagged cell's close-up. Fields and cells are numbered from 1."""
+class ShownCell:
+    """A suspicious cell's close-up. Fields and cells are numbered from 1."""
 
     score: float
+    flagged: bool
     field: int
     cell: int
-    picture: bytes
+    picture: bytes = b""
+
+    @property
+    def order(self) -> tuple[bool, float, int, int]:
+        """Sorts as the review's ranking does."""
+        return not self.flagged, -float(np.float32(self.score)), self.field, self.cell
 
 
 @dataclass(frozen=True)
 class ScreenedSlide:
-    fields: list[FieldSummary]
-    shown_flags: list[ShownFlag]
+    """`shown_cells` are those that a review opens with, and further flags up to a limit."""
 
-    @property
-    def tally(self) -> Tally:
-        flagged = sum(int(one.flagged.sum()) for one in self.fields)
-        return Tally(sum(len(one.scores) for one in self.fields), flagged, flagged)
+    fields: list[FieldSummary]
+    tally: Tally
+    shown_cells: list[ShownCell]
 
 
 def summarise_field(
-    bundle: Bundle,
-    path: PictureSource,
-    number: int = 0,
-    *,
-    pictures: bool = False,
-    threads: int = 1,
-) -> tuple[FieldSummary, list[ShownFlag]]:
+    bundle: Bundle, path: PictureSource, *, pictures: bool = False, threads: int = 1
+) -> tuple[FieldSummary, ScreenedField | None]:
+    """The field on its own and, with `pictures`, its pixels."""
     try:
         screened = screen_field(bundle, path, threads=threads)
     except (PictureError, FieldRejectedError) as error:
-        return FieldSummary(str(path), error.rejection, isinstance(error, FieldRejectedError)), []
-    overlay, shown = b"", []
-    if pictures:
-        overlay, boxes = field_overlay(screened), screened.view_boxes
-        for cell in np.flatnonzero(screened.flagged).tolist():
-            picture = close_up(screened.view.pixels, boxes[cell])
-            shown.append(ShownFlag(screened.scores[cell], number, cell + 1, picture))
-    found = (screened.boxes, screened.scores, screened.flagged)
-    return FieldSummary(str(path), None, True, *found, overlay), shown
+        return FieldSummary(str(path), error.rejection, isinstance(error, FieldRejectedError)), None
+    found = (screened.boxes, screened.scores, screened.flagged, np.zeros_like(screened.flagged))
+    return FieldSummary(str(path), None, True, *found), screened if pictures else None
 
 
 def screen_slide(
@@ -91,35 +95,60 @@ def screen_slide(
 ) -> ScreenedSlide:
     """Screen each file; with `pictures`, keep what a report shows."""
     each = max(1, (threads or available_cores()) // len(paths))
-    summaries = map_ahead(
-        lambda job: summarise_field(bundle, job[1], job[0], pictures=pictures, threads=each),
-        enumerate(paths, start=1),
-        threads,
+    return _counted_once(
+        map_ahead(
+            lambda path: summarise_field(bundle, path, pictures=pictures, threads=each),
+            paths,
+            threads,
+        )
     )
-    return _without_repeats(summaries)
 
 
-def _without_repeats(summaries: Iterable[tuple[FieldSummary, list[ShownFlag]]]) -> ScreenedSlide:
-    seen: SeenFields[int] = SeenFields(max_shift=0.3, min_shared=0.85)
+def _counted_once(summaries: Iterable[tuple[FieldSummary, ScreenedField | None]]) -> ScreenedSlide:
+    numbers, census = CellNumbers(), Census()
     fields: list[FieldSummary] = []
-    flags: list[ShownFlag] = []
-    for summary, shown in summaries:
-        if summary.reason is None:
-            earlier = seen.repeated(summary.boxes)
-            if earlier is None:
-                seen.add(len(fields), summary.boxes)
-            elif summary.flagged.sum() > fields[earlier].flagged.sum():
-                # The same field again, perhaps in better focus: a flag is never the one to go.
-                fields[earlier] = _repeat(fields[earlier], of=summary)
-                flags = [flag for flag in flags if flag.field != earlier + 1]
-                seen.forget(earlier)
-                seen.add(len(fields), summary.boxes)
-            else:
-                summary, shown = _repeat(summary, of=fields[earlier]), []
+    cells_of: dict[int, Array] = {}
+    shown: list[ShownCell] = []
+    for number, (summary, screened) in enumerate(summaries, start=1):
         fields.append(summary)
-        flags = heapq.nlargest(MAX_FLAGS_SHOWN, flags + shown, key=lambda flag: flag.score)
-    return ScreenedSlide(fields, flags)
+        if summary.reason:
+            continue
+        pattern = Pattern.of(summary.boxes)
+        seen = Sightings(numbers.identify(pattern), summary.scores, summary.flagged)
+        if earlier := census.repeat_of(seen):
+            fields[-1] = _repeat(summary, of=fields[earlier - 1])
+            continue
+        numbers.add(number, pattern, seen.cells)
+        census.add(number, seen)
+        cells_of[number] = seen.cells
+        if screened:
+            repeats = census.repeats(number, seen.cells)
+            fields[-1] = replace(summary, overlay=field_overlay(screened, repeats=repeats))
+            still_counted = [
+                one for one in shown if census.place(cells_of[one.field][one.cell - 1])[0] != number
+            ]
+            shown = _most_suspicious(still_counted, number, screened, repeats)
+    for number, cells in cells_of.items():  # A later flag may have taken a cell over.
+        fields[number - 1] = replace(fields[number - 1], repeats=census.repeats(number, cells))
+    return ScreenedSlide(fields, Tally.of(Review(census.ranking, {})), shown)
 
 
 def _repeat(summary: FieldSummary, of: FieldSummary) -> FieldSummary:
-    return FieldSummary(summary.file, Rejection(Reason.SAME_PICTURE, {"file": of.name}))
+    reason = Rejection(Reason.SAME_PICTURE, {"file": of.name})
+    return replace(summary, reason=reason, repeats=np.ones_like(summary.flagged), repeat_of=of.file)
+
+
+def _most_suspicious(
+    shown: list[ShownCell], number: int, screened: ScreenedField, repeats: Array
+) -> list[ShownCell]:
+    """`shown`, with those of this field's cells that earn a place."""
+    cells = shown + [
+        ShownCell(float(screened.scores[index]), bool(screened.flagged[index]), number, index + 1)
+        for index in np.flatnonzero(~repeats).tolist()
+    ]
+    count = max(OPENING, min(MAX_CELLS_SHOWN, sum(cell.flagged for cell in cells)))
+    pixels, boxes = screened.view.pixels, screened.view_boxes
+    return [
+        cell if cell.picture else replace(cell, picture=close_up(pixels, boxes[cell.cell - 1]))
+        for cell in heapq.nsmallest(count, cells, key=lambda cell: cell.order)
+    ]

@@ -1,21 +1,29 @@
 """The Flask application: every request passes the guards before it reaches a route."""
 
+import threading
+
 from flask import Flask, Response, jsonify, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from device_runtime.errors import CameraError, SmearkitError
-from device_runtime.records.database import StorageError
-from device_runtime.records.records import NotFoundError
+from device_runtime.records.database import NotFoundError, StorageError
 from device_runtime.reports.rejections import word_error
-from device_runtime.station import routes
 from device_runtime.station.access import (
     SECURITY_HEADERS,
     PinGate,
     TooManyTriesError,
     foreign_cause,
 )
+from device_runtime.station.intake import HeldElsewhereError
 from device_runtime.station.microscope import Microscope
+from device_runtime.station.options import StationOptions
+from device_runtime.station.routes.capture import capture_routes
+from device_runtime.station.routes.exchange import MAX_FORM_BYTES, sent
+from device_runtime.station.routes.fields import field_routes
+from device_runtime.station.routes.review import review_routes
+from device_runtime.station.routes.slides import slide_routes
+from device_runtime.station.routes.station import station_routes
 
 _COOKIE = "smearkit_session"
 _STATUS = {NotFoundError: 404, TooManyTriesError: 429, CameraError: 503, StorageError: 507}
@@ -23,7 +31,7 @@ _STATUS = {NotFoundError: 404, TooManyTriesError: 429, CameraError: 503, Storage
 
 def _guarded_app(*, loopback_only: bool) -> Flask:
     app = Flask(__name__)
-    app.config["MAX_CONTENT_LENGTH"] = routes.MAX_FORM_BYTES
+    app.config["MAX_CONTENT_LENGTH"] = MAX_FORM_BYTES
 
     @app.before_request
     def refuse_other_sites() -> ResponseReturnValue | None:
@@ -40,6 +48,11 @@ def _guarded_app(*, loopback_only: bool) -> Flask:
     def explain(error: SmearkitError) -> ResponseReturnValue:
         return {"error": word_error(error)}, _STATUS.get(type(error), 400)
 
+    @app.errorhandler(HeldElsewhereError)
+    def ask_whose_picture(error: HeldElsewhereError) -> ResponseReturnValue:
+        holder = {"id": error.holder.id, "sample_id": error.holder.sample_id}
+        return {"error": str(error), "held_by": holder}, 409
+
     @app.errorhandler(HTTPException)
     def explain_http(error: HTTPException) -> ResponseReturnValue:
         if isinstance(error, RequestEntityTooLarge):
@@ -50,15 +63,25 @@ def _guarded_app(*, loopback_only: bool) -> Flask:
 
 
 def create_app(
-    microscope: Microscope, options: routes.StationOptions, gate: PinGate | None = None
+    microscope: Microscope, options: StationOptions, gate: PinGate | None = None
 ) -> Flask:
     """With no `gate`, the application answers only to loopback names."""
     app = _guarded_app(loopback_only=gate is None)
     if gate:
         _require_pin(app, gate)
-    app.register_blueprint(routes.station_routes(microscope, options))
-    app.register_blueprint(routes.slide_routes(microscope, options))
-    app.register_blueprint(routes.review_routes(microscope))
+    app.register_blueprint(station_routes(microscope, options))
+    app.register_blueprint(slide_routes(microscope, options))
+    app.register_blueprint(capture_routes(microscope))
+    app.register_blueprint(field_routes(microscope.records))
+    app.register_blueprint(review_routes(microscope.records))
+    has_served = threading.Event()
+
+    @app.after_request
+    def note_first_answer(response: Response) -> Response:
+        if response.status_code < 500 and not has_served.is_set():
+            microscope.records.database.drop_earlier_copies()
+            has_served.set()
+        return response
 
     @app.after_request
     def count_change(response: Response) -> Response:
@@ -81,7 +104,7 @@ def _require_pin(app: Flask, gate: PinGate) -> None:
 
     @app.post("/api/unlock")
     def unlock() -> ResponseReturnValue:
-        if (token := gate.enter(routes.sent("pin", str))) is None:
+        if (token := gate.enter(sent("pin", str))) is None:
             return {"error": "That is not the PIN."}, 403
         response = jsonify({})
         response.set_cookie(_COOKIE, token, httponly=True, samesite="Strict")

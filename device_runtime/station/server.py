@@ -20,7 +20,8 @@ from device_runtime.records.records import Records
 from device_runtime.station.access import PinGate, is_loopback, read_pin
 from device_runtime.station.app import create_app, create_failure_app
 from device_runtime.station.microscope import Microscope
-from device_runtime.station.routes import MAX_UPLOAD_BYTES, StationOptions
+from device_runtime.station.options import StationOptions
+from device_runtime.station.routes.exchange import MAX_UPLOAD_BYTES
 from device_runtime.system.threads import prepare_for_threads
 
 _RETRY_SECONDS = 60

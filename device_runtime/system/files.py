@@ -1,10 +1,26 @@
 """Where smearkit keeps its files, and how it writes one without risk from a power cut."""
 
+import hashlib
 import os
 import secrets
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import platformdirs
+
+
+@dataclass(frozen=True)
+class FileIdentity:
+    """The hash knows a file again under any name."""
+
+    name: str | None
+    sha256: str | None
+
+    @classmethod
+    def of(cls, name: str | None, content: bytes) -> Self:
+        printable = name and name.encode(errors="replace").decode()  # It need not be Unicode.
+        return cls(printable, hashlib.sha256(content).hexdigest())
 
 
 def data_dir() -> Path:

@@ -13,7 +13,7 @@ from device_runtime.records.database import Database
 from device_runtime.records.records import Records
 from device_runtime.station.app import create_app
 from device_runtime.station.microscope import Microscope
-from device_runtime.station.routes import StationOptions
+from device_runtime.station.options import StationOptions
 
 HEADERS = {"X-Smearkit": "1"}
 TRICKY_TEXTS = [
@@ -57,6 +57,20 @@ class Operator:
     @property
     def slide(self):
         return self.client.get(self.path).json
+
+    @property
+    def page(self):
+        return self.client.get(f"{self.path}/review").json
+
+    def review(self, verdict_of, pages=20):
+        """Returns the ids of the cells that were shown."""
+        shown = []
+        for _ in range(pages):
+            if not (cells := self.page["cells"]):
+                break
+            self.do(f"{self.path}/review", verdicts={x["id"]: verdict_of(x) for x in cells})
+            shown += [cell["id"] for cell in cells]
+        return shown
 
 
 @contextmanager

@@ -66,9 +66,9 @@ def test_long_day(benchmark: Any, tmp_path: Path) -> None:
             station.ask("/api/slides", b'{"sample_id": "S"}')
             for number in range(50):
                 picture = pictures[(50 * slide + number) * 7 % len(pictures)]
-                cells += station.ask(f"/api/slides/{slide}/upload", picture.read_bytes())[
-                    "cell_count"
-                ]
+                cells += station.ask(
+                    f"/api/slides/{slide}/upload?shared=yes", picture.read_bytes()
+                )["cell_count"]
                 station.ask("/live.jpg")
                 station.ask(f"/api/slides/{slide}")
             station.ask(f"/api/slides/{slide}/finish", b"{}")
@@ -100,7 +100,9 @@ def archive(request: Any, tmp_path_factory: Any) -> Iterator[_Station]:
         records, when = Records(database), ("2027-01-01T09:00:00+03:00", "browser")
         for number in range(request.param):
             entry = SlideEntry(f"KE-{number:05}", f"operator {number % 7}", "fever for three days")
-            records.finish(records.start(entry, when, bundle, bundle.rates, Settings()), when[0])
+            records.finish(
+                records.slides.start(entry, when, bundle, bundle.rates, Settings()), when[0]
+            )
     with _served(data_dir, "none") as station:
         yield station
 

@@ -1,8 +1,8 @@
 // The live view, its focus meter, capturing, and the list of fields.
 
 import { drawField, openField } from "./field.js";
-import { byId, element, isShortcut, number, pause, post, reporting, say, setText, showText } from "./page.js";
-import { change, changes, isOpen, state } from "./state.js";
+import { byId, element, fieldText, isShortcut, pause, post, reporting, say, setText, showText } from "./page.js";
+import { change, changes, isOpen, reloadSlide, state } from "./state.js";
 
 const PEAK_MEMORY = 8000; // Milliseconds: about one pass of the focus knob.
 let readings = [];
@@ -36,26 +36,24 @@ async function showLiveView() {
   }
 }
 
-async function addField(path, body, name = "") {
-  say("capture-message", `Screening ${name}…`);
+const capture = reporting(async () => {
+  say("capture-message", "Screening…");
   try {
-    const field = await change(path, body);
-    const saved = `Field ${field.number} saved: ${number(field.cell_count)} cells.`;
-    say("capture-message", field.reason ? `✕ ${name} Not counted: ${field.reason}.` : `✓ ${saved}`, Boolean(field.reason));
+    const field = await change(slidePath("capture"));
+    const text = field.reason ? `✕ Not counted: ${field.reason}.` : `✓ Field ${field.number} saved: ${fieldText(field)}.`;
+    say("capture-message", text, Boolean(field.reason));
   } catch (error) {
     say("capture-message", "✕ Not captured.", true);
     throw error;
   }
-}
-
-const capture = reporting(() => addField(slidePath("capture")));
+});
 
 function fieldRow(field) {
-  if (field.reason) return element("li", {}, element("div", {}, `✕ Field ${field.number}`, element("small", {}, field.reason)));
-  const flags = state.slide.marks.filter((mark) => mark.field_id === field.id && mark.flagged).length;
-  const text = field.discarded ? "discarded" : `${field.cell_count} cells, ${flags} flagged`;
+  const name = field.file_name ? [element("small", {}, element("bdi", {}, field.file_name))] : [];
+  if (field.reason) return element("li", {}, element("div", {}, `✕ Field ${field.number}: ${field.reason}`, ...name));
   const label = element("b", {}, `${field.discarded ? "–" : "✓"} Field ${field.number}`);
-  return element("li", {}, element("button", { onclick: reporting(() => openField(field)) }, label, `: ${text}`));
+  const text = field.discarded ? "discarded" : fieldText(field);
+  return element("li", {}, element("button", { onclick: reporting(() => openField(field)) }, label, `: ${text}`, ...name));
 }
 
 changes.addEventListener("slide", reporting(async () => {
@@ -64,6 +62,7 @@ changes.addEventListener("slide", reporting(async () => {
   const last = newestFirst.find((field) => !field.reason && !field.discarded);
   byId("camera").hidden = !isOpen();
   byId("fields").replaceChildren(...newestFirst.map(fieldRow));
+  byId("older-fields").hidden = !(newestFirst.at(-1)?.number > 1);
   byId("no-fields").hidden = newestFirst.length > 0;
   byId("last-field").hidden = !last;
   byId("last-field").onclick = reporting(() => openField(last));
@@ -73,6 +72,7 @@ changes.addEventListener("slide", reporting(async () => {
 changes.addEventListener("status", () => {
   const { camera, hands_free: on, hands_free_message: message } = state.status;
   showText("camera-problem", camera.problem && `No picture: ${camera.problem}.`);
+  showText("camera-file", camera.file);
   byId("hands-free").checked = on;
   if (message !== handsFreeMessage) say("capture-message", message, message.startsWith("Not"));
   handsFreeMessage = message;
@@ -80,13 +80,14 @@ changes.addEventListener("status", () => {
 
 addEventListener("hashchange", () => say("capture-message", ""));
 byId("capture-button").onclick = capture;
-byId("hands-free").onchange = reporting(({ target }) => post(slidePath("hands-free"), { on: target.checked }));
-byId("upload").onchange = reporting(async ({ target }) => {
-  const [files, path, limit] = [[...target.files], slidePath("upload"), state.status.max_upload_bytes];
-  target.value = "";
-  for (const file of files.filter(({ size }) => size <= limit)) await addField(path, file, file.name);
-  const tooLarge = files.filter(({ size }) => size > limit).map(({ name }) => name);
-  if (tooLarge.length) throw new Error(`Over the limit of ${limit / 1e6} MB, and not counted: ${tooLarge.join(", ")}`);
+byId("hands-free").onchange = reporting(async ({ target }) => {
+  const { on, message } = await post(slidePath("hands-free"), { on: target.checked });
+  target.checked = on;
+  say("capture-message", message);
+});
+byId("older-fields").onclick = reporting(() => {
+  state.fieldsListed *= 4;
+  return reloadSlide();
 });
 
 // A foot pedal sends the space bar, which must capture whichever button has the focus.

@@ -1,32 +1,27 @@
 // A field with its overlay, and the dialog in which the operator marks a cell or discards it.
 
-import { byId, element, get, reporting, say, setText } from "./page.js";
-import { change, isOpen, state } from "./state.js";
+import { byId, element, fieldText, get, reporting, say, setText } from "./page.js";
+import { change, isOpen } from "./state.js";
 
-const cellMaps = new Map();
-let open = null; // The dialog's field, its cells, and the point chosen in it.
+let open = null; // The dialog's field, its cells, and the point and the operator's mark chosen in it.
+let drawings = 0;
 
-async function cellsOf(fieldId) {
-  if (!cellMaps.has(fieldId)) {
-    const cells = await get(`/api/fields/${fieldId}`);
-    if (cellMaps.size > 20) cellMaps.clear();
-    cellMaps.set(fieldId, cells);
-  }
-  return cellMaps.get(fieldId);
+const cellsOf = (fieldId) => get(`/api/fields/${fieldId}`);
+
+/** With `around`, a mark, only its surroundings are shown. Returns the field's cells. */
+export async function drawField(id, fieldId, { around } = {}) {
+  const turn = (byId(id).dataset.turn = String(++drawings));
+  const cells = await cellsOf(fieldId);
+  if (byId(id).dataset.turn === turn) draw(byId(id), fieldId, cells, { around });
+  return cells;
 }
 
-/** With `around`, a mark, only its surroundings are shown. `ring` circles a point. */
-export async function drawField(id, fieldId, { around, ring } = {}) {
-  const holder = byId(id);
-  const marks = around ? [around] : state.slide.marks.filter((mark) => mark.field_id === fieldId);
-  const wanted = JSON.stringify([fieldId, marks, ring]);
-  if (holder.dataset.shows === wanted) return;
+/** `ring` circles a point. */
+function draw(holder, fieldId, { width, height, outlines, repeats, marks: all }, { around, ring }) {
+  const marks = around ? [around] : all;
+  const wanted = JSON.stringify([fieldId, marks, repeats, ring]);
+  if (holder.dataset.shows === wanted && holder.firstChild) return;
   holder.dataset.shows = wanted;
-  const { width, height, outlines } = await cellsOf(fieldId).catch((error) => {
-    delete holder.dataset.shows;
-    throw error;
-  });
-  if (holder.dataset.shows !== wanted) return;
   let viewBox = `0 0 ${width} ${height}`;
   if (around) {
     const side = Math.min(width, height, 7 * around.diameter);
@@ -35,30 +30,33 @@ export async function drawField(id, fieldId, { around, ring } = {}) {
   }
   const square = ({ x, y, diameter: size, verdict }) =>
     element("rect", { x: x - 0.7 * size, y: y - 0.7 * size, width: 1.4 * size, height: 1.4 * size, class: verdict });
+  const outline = (points, cell) => element("polygon", { points: points.join(" "), class: repeats.includes(cell) ? "repeat" : "" });
   holder.replaceChildren(element(
     "svg",
     { viewBox, role: "img", "aria-label": "The field, with a square on each flagged cell" },
     element("image", { href: `/fields/${fieldId}.jpg`, width, height }),
-    ...(around ? [] : outlines.map((points) => element("polygon", { points: points.join(" ") }))),
+    ...(around ? [] : outlines.map(outline)),
     ...marks.map(square),
     ...(ring ? [element("circle", { cx: ring[0], cy: ring[1], r: 48 })] : []),
   ));
 }
 
 export async function openField(field) {
-  open = { field, cells: await cellsOf(field.id), point: null };
-  setText("field-title", `Field ${field.number}: ${field.cell_count} cells`);
+  open = { field, cells: await cellsOf(field.id), point: null, mark: null };
+  setText("field-title", `Field ${field.number}: ${fieldText(field)}`);
   setText("discard", field.discarded ? "Count this field again" : "Discard this field");
   byId("field-actions").hidden = !isOpen();
-  say("field-message", isOpen() && !field.discarded ? "Did the model miss a parasite? Choose its cell." : "");
-  await choose(null);
+  say("field-message", isOpen() && !field.discarded ? "Did the model miss a parasite? Choose its cell. Choose a mark of your own to remove it." : "");
+  choose(null);
   byId("field-dialog").showModal();
 }
 
 function choose(point) {
   open.point = point;
   for (const button of byId("field-actions").querySelectorAll("[data-verdict]")) button.disabled = !point;
-  return drawField("field-picture", open.field.id, { ring: point });
+  open.mark = point && open.cells.marks.find(({ x, y, diameter, removable }) => removable && distance(point, [x, y]) < 0.7 * diameter);
+  byId("remove-mark").hidden = !open.mark;
+  draw(byId("field-picture"), open.field.id, open.cells, { ring: point });
 }
 
 const distance = ([x, y], [otherX, otherY]) => Math.hypot(x - otherX, y - otherY);
@@ -75,7 +73,7 @@ byId("field-picture").onkeydown = reporting((event) => {
   event.preventDefault();
   const from = open.point || [open.cells.width / 2, open.cells.height / 2];
   const ahead = (to) => (to[0] - from[0]) * step[0] + (to[1] - from[1]) * step[1] > 0.7 * distance(from, to);
-  const [nearest] = open.cells.centres.filter(ahead).sort((a, b) => distance(from, a) - distance(from, b));
+  const [nearest] = [...open.cells.centres, ...open.cells.marks.map(({ x, y }) => [x, y])].filter(ahead).sort((a, b) => distance(from, a) - distance(from, b));
   return choose(nearest || open.point);
 });
 
@@ -83,7 +81,8 @@ byId("zoom").onclick = () => (byId("zoom").ariaPressed = byId("field-picture").c
 
 async function saveInDialog(path, body) {
   try {
-    await change(`/api/fields/${open.field.id}/${path}`, body);
+    await change(path, body);
+    open.cells = await cellsOf(open.field.id);
     return true;
   } catch (error) {
     say("field-message", error.message, true);
@@ -94,12 +93,16 @@ async function saveInDialog(path, body) {
 byId("field-actions").onclick = reporting(async ({ target }) => {
   if (target.dataset.verdict) {
     const [x, y] = open.point;
-    if (!(await saveInDialog("marks", { x, y, verdict: target.dataset.verdict }))) return;
+    if (!(await saveInDialog(`/api/fields/${open.field.id}/marks`, { x, y, verdict: target.dataset.verdict }))) return;
     say("field-message", "Saved. You can change it under Review.");
-    await choose(null);
+    choose(null);
+  } else if (target.id === "remove-mark") {
+    if (!(await saveInDialog(`/api/marks/${open.mark.id}/remove`))) return;
+    say("field-message", "The mark is removed.");
+    choose(null);
   } else if (target.id === "discard") {
-    const standing = state.slide.marks.some((mark) => mark.field_id === open.field.id && mark.verdict !== "not_parasite");
+    const standing = !open.field.discarded && open.cells.marks.some((mark) => mark.verdict !== "not_parasite");
     if (standing && !confirm("This field has flagged or confirmed cells. Leave them out of the result?")) return;
-    if (await saveInDialog("discard", { discarded: !open.field.discarded })) byId("field-dialog").close();
+    if (await saveInDialog(`/api/fields/${open.field.id}/discard`, { discarded: !open.field.discarded })) byId("field-dialog").close();
   }
 });

@@ -4,6 +4,7 @@ import "./capture.js";
 import "./review.js";
 import "./result.js";
 import "./settings.js";
+import "./uploads.js";
 import { showSlides } from "./home.js";
 import { byId, get, pause, reporting, showText } from "./page.js";
 import { changes, reloadSlide, state } from "./state.js";
@@ -12,7 +13,7 @@ async function followAddress() {
   const [, view = "home", id, tab] = location.hash.match(/^#(station|slide)(?:\/(\d+)\/(capture|review|result))?$/) || [];
   Object.assign(state, { view, tab, slideId: Number(id) || null });
   if (state.slide?.id !== state.slideId) state.slide = null;
-  byId("field-dialog").close();
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   for (const name of ["home", "station"]) {
     byId(name).hidden = name !== view;
     byId(`nav-${name}`).ariaCurrent = name === view ? "page" : null;

@@ -35,6 +35,10 @@ export function listTerms(id, pairs) {
   byId(id).replaceChildren(...rows.flat());
 }
 
+export function fieldText({ cell_count: cells, repeat_count: repeats }) {
+  return repeats ? `${number(cells - repeats)} new cells, ${number(repeats)} seen before` : `${number(cells)} cells`;
+}
+
 function localTime() {
   const east = -new Date().getTimezoneOffset();
   const offset = new Date(Math.abs(east) * 60000).toISOString().slice(11, 16);
@@ -47,7 +51,7 @@ async function ask(path, options) {
   });
   if (response.status === 401) location.reload();
   const answer = await response.json().catch(() => ({}));
-  if (!response.ok) throw new Error(answer.error || `The station refused (${response.status}).`);
+  if (!response.ok) throw Object.assign(new Error(answer.error || `The station refused (${response.status}).`), { answer });
   return answer;
 }
 
@@ -79,5 +83,5 @@ export function reporting(action) {
 /** Whether a key press is meant as a shortcut, and not as typing or a held-down pedal. */
 export function isShortcut(event) {
   const typing = event.target.matches("textarea, input:not([type=checkbox], [type=file])");
-  return !(typing || event.ctrlKey || event.metaKey || event.altKey || byId("field-dialog").open);
+  return !(typing || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]"));
 }

@@ -2,6 +2,7 @@
 
 import { byId, listTerms, number, reporting, setText, showText } from "./page.js";
 import { change, changes, isOpen, state } from "./state.js";
+import { uploadsDone, uploadsLeft } from "./uploads.js";
 
 changes.addEventListener("slide", () => {
   const { id, sample_id: sample, operator, notes, result } = state.slide;
@@ -13,7 +14,7 @@ changes.addEventListener("slide", () => {
     byId(`tab-${tab}`).ariaCurrent = tab === state.tab ? "step" : null;
   }
   setText("sample", sample);
-  setText("to-review", result.unreviewed ? number(result.unreviewed) : "");
+  setText("to-review", isOpen() && result.looks_left ? "to do" : "");
   byId("drawn").hidden = !(result.drawn || (isOpen() && state.status?.camera.name === "demo"));
   byId("standing").hidden = state.tab === "result";
   setText("standing-outcome", result.headline);
@@ -31,9 +32,17 @@ changes.addEventListener("slide", () => {
 });
 
 byId("finish").onclick = reporting(async () => {
-  const { outcome, unreviewed } = state.slide.result;
-  if (unreviewed && !confirm(`Flags not yet reviewed: ${unreviewed}. Finish all the same?`)) return;
+  if (uploadsLeft()) {
+    // The result will have changed by then, so the operator reads it and decides again.
+    showText("finish-message", `Not finished: pictures still to upload: ${uploadsLeft()}. Wait for them.`);
+    await uploadsDone();
+    return showText("finish-message", "The uploads are done. Check the review and the result, then finish.");
+  }
+  showText("finish-message", "");
+  const { outcome, looks_left: left } = state.slide.result;
+  if (left && !confirm("The review is not complete, so the result is less sure. Finish all the same?")) return;
   if (outcome === "too_few_cells" && !confirm("The target count is not reached. Finish all the same?")) return;
   await change(`/api/slides/${state.slideId}/finish`);
 });
 byId("reopen").onclick = reporting(() => change(`/api/slides/${state.slideId}/reopen`));
+addEventListener("hashchange", () => showText("finish-message", ""));

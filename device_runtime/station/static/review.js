@@ -1,85 +1,161 @@
-// The gallery of flagged cells, and the operator's verdicts.
+// The review: a page of cells, on which the operator taps the parasites and then confirms once.
 
-import { drawField } from "./field.js";
-import { byId, element, isShortcut, pause, reporting, setText } from "./page.js";
-import { change, changes, isOpen, state } from "./state.js";
+import { VERDICTS, closeUp, openCell, verdictOfKey } from "./cell.js";
+import { byId, element, get, isShortcut, number, pause, post, reporting, setText } from "./page.js";
+import { change, changes, isOpen, reloadSlide, state } from "./state.js";
 
-const NAMES = { parasite: "● Parasite", gametocyte: "◆ Gametocyte", not_parasite: "✕ Not parasite", unsure: "? Unsure" };
-const PAGE = 60;
-const DOUBLE_TAP = 250; // Milliseconds in which a second tap must not judge a cell not yet seen.
-let chosenId = null;
-let listed = PAGE;
-let saving = false;
+const LEAST_LOOK = 700; // Milliseconds in which a second tap must not confirm a page not yet seen.
+const CELLS_A_PAGE = 24;
+const taps = new Map(); // By mark id. Nothing in it is saved until its page is confirmed.
+let page = null;
+let chosen = 0;
+let asked = 0;
 
-const marks = () => state.slide.marks;
-const position = () => marks().findIndex((mark) => mark.id === chosenId);
+const path = (action = "") => `/api/slides/${state.slideId}/review${action}`;
+const verdictOf = (cell) => taps.get(cell.id) || cell.verdict || "not_parasite";
+const tiles = () => byId("grid").children;
 
-function tile(mark) {
-  const onclick = reporting(async () => {
-    await choose(mark);
-    byId("judging").scrollIntoView({ block: "nearest" });
+function tile(cell, index) {
+  const onclick = () => give(index, verdictOf(cell) === "not_parasite" ? "parasite" : "not_parasite");
+  return element("button", { "data-mark": cell.id, onclick, onfocus: () => choose(index) }, closeUp(cell), element("span"));
+}
+
+function paint() {
+  page.cells.forEach((cell, index) => {
+    const [button, verdict] = [tiles()[index], verdictOf(cell)];
+    const tapped = verdict !== "not_parasite";
+    button.className = verdict;
+    button.tabIndex = index === chosen ? 0 : -1;
+    button.setAttribute("aria-pressed", tapped);
+    button.setAttribute("aria-current", index === chosen);
+    button.lastChild.textContent = !tapped ? "" : cell.verdict && !taps.has(cell.id) ? "Look again" : VERDICTS[verdict];
   });
-  return element(
-    "button",
-    { id: `mark-${mark.id}`, class: mark.verdict, "aria-current": mark.id === chosenId, onclick },
-    element("img", { src: `/marks/${mark.id}.jpg`, alt: `Cell in field ${mark.field_number}`, loading: "lazy" }),
-    NAMES[mark.verdict] || "To review",
-  );
+  const count = page.cells.filter((cell) => verdictOf(cell) !== "not_parasite").length;
+  setText("confirm-text", count ? `Confirm: ${count} marked` : "Confirm: no parasites");
 }
 
-async function choose(mark) {
-  chosenId = mark?.id;
-  listed = Math.max(listed, position() + 1);
-  const focused = document.activeElement.id;
-  byId("gallery").replaceChildren(...marks().slice(0, listed).map(tile));
-  if (focused.startsWith("mark-")) byId(focused)?.focus({ preventScroll: true });
-  byId("more-marks").hidden = marks().length <= listed;
-  byId("no-marks").hidden = Boolean(mark);
-  byId("judging").hidden = !mark;
-  if (!mark) return;
-  const left = state.slide.result.unreviewed;
-  setText("mark-title", `Cell ${position() + 1} of ${marks().length} · ${left ? `${left} to review` : "all reviewed"}`);
-  const call = mark.flagged ? `Flagged with score ${mark.score.toFixed(3)}` : "Not flagged by the model";
-  setText("mark-about", `Field ${mark.field_number}. ${call}. ${mark.verdict ? `Saved: ${NAMES[mark.verdict]}` : ""}`);
-  const picture = `/marks/${mark.id}.jpg`;
-  if (byId("mark-picture").getAttribute("src") !== picture) byId("mark-picture").src = picture;
-  for (const button of byId("verdicts").children) {
-    button.disabled = !isOpen();
-    button.setAttribute("aria-pressed", button.dataset.verdict === mark.verdict);
-  }
-  await drawField("mark-field", mark.field_id, { around: mark });
+function choose(index) {
+  chosen = index;
+  if (page.cells[index]) byId("enlargement").src = tiles()[index].firstChild.src;
+  paint();
 }
 
-async function judge(verdict) {
-  if (saving || !isOpen() || !chosenId || !byId("mark-picture").complete) return;
-  saving = true;
-  byId("verdicts").ariaBusy = true;
+function give(index, verdict) {
+  taps.set(page.cells[index].id, verdict);
+  choose(index);
+}
+
+function markedTile(mark) {
+  const save = (verdict) => change(`/api/marks/${mark.id}`, { verdict }).then(load);
+  const onclick = reporting(() => openCell(mark, mark.verdict, isOpen() && save, load));
+  return element("button", { class: mark.verdict, onclick }, closeUp(mark, "lazy"), element("span", {}, VERDICTS[mark.verdict]));
+}
+
+function progressText() {
+  const more = Math.ceil(Math.max(0, page.looks_left - page.cells.length) / CELLS_A_PAGE);
+  const found = page.marked.some(({ verdict }) => verdict !== "unsure");
+  const current = page.pages_done + 1;
+  return `Page ${current} of ${found ? "about " : ""}${current + more}${found ? " at most" : ", if all are clean"}`;
+}
+
+function endText() {
+  const { cells, judged, looks_left: left } = state.slide.result;
+  if (!isOpen()) return left ? "The slide was finished before its review was complete." : "The slide is finished.";
+  return cells ? `The review is complete: ${number(judged)} cells judged.` : "Capture some fields first.";
+}
+
+async function show(next) {
+  const isNew = String(next.cells.map(({ id }) => id)) !== String(page?.cells.map(({ id }) => id));
+  const hadFocus = byId("review").contains(document.activeElement) || document.activeElement === document.body;
+  page = next;
+  byId("judging").hidden = !page.cells.length;
+  byId("review-end").hidden = page.cells.length > 0;
+  byId("look-again").hidden = !page.cells.some((cell) => cell.verdict);
+  byId("undo").hidden = !(isOpen() && page.pages_done);
+  byId("further").hidden = !(isOpen() && page.unjudged && !page.cells.length);
+  byId("marked-cells").hidden = !page.marked.length;
+  byId("to-result").href = `#slide/${state.slideId}/result`;
+  setText("to-result", page.cells.length && page.looks_left ? "Stop here" : "See the result");
+  byId("to-result").classList.toggle("primary", !page.cells.length);
+  setText("review-end", endText());
+  setText("page-title", progressText());
+  const { judged } = state.slide.result;
+  Object.assign(byId("review-progress"), { max: judged + Math.max(page.looks_left, page.cells.length, 1), value: judged });
+  const marked = JSON.stringify(page.marked);
+  if (byId("marked").dataset.shows !== marked) byId("marked").replaceChildren(...page.marked.map(markedTile));
+  byId("marked").dataset.shows = marked;
+  if (!isNew) return paint();
+
+  byId("grid").replaceChildren(...page.cells.map(tile));
+  choose(0);
+  if (hadFocus) (tiles()[0] || byId("to-result")).focus({ preventScroll: true });
+  if (page.pages_done) byId("review").scrollIntoView();
+  await allowConfirming();
+}
+
+/** A cell whose picture never arrived must not be dismissed unseen. */
+async function allowConfirming() {
+  const pictures = [...byId("grid").querySelectorAll("img")];
+  byId("confirm-page").disabled = true;
+  const loaded = await Promise.allSettled([pause(LEAST_LOOK), ...pictures.map((picture) => picture.decode())]);
+  if (!pictures[0]?.isConnected) return;
+  if (loaded.some(({ status }) => status === "rejected")) throw new Error("Some cells did not load. Reload this page.");
+  byId("confirm-page").disabled = false;
+}
+
+async function showAnswer(request) {
+  const turn = ++asked;
+  const next = await request;
+  if (turn !== asked || state.tab !== "review") return;
+  for (const [id, verdict] of Object.entries(next.undone || {})) taps.set(Number(id), verdict);
+  await show(next);
+}
+
+const load = () => showAnswer(get(path()));
+const act = (action, body) => showAnswer(post(path(action), body).finally(reloadSlide));
+
+async function confirmPage() {
+  if (byId("confirm-page").disabled || !page.cells.length) return;
+  byId("confirm-page").disabled = true;
+  const { cells } = page;
+  const verdicts = Object.fromEntries(cells.map((cell) => [cell.id, verdictOf(cell)]));
   try {
-    await change(`/api/marks/${chosenId}`, { verdict });
-    const onwards = [...marks().slice(position()), ...marks()];
-    await choose(onwards.find((mark) => !mark.verdict) || onwards[0]);
-    await pause(DOUBLE_TAP);
+    await post(path(), { verdicts });
+    for (const { id } of cells) taps.delete(id);
   } finally {
-    saving = false;
-    byId("verdicts").ariaBusy = false;
+    page = null;
+    await reloadSlide().catch(() => {});
+    if (!page) await load();
   }
 }
 
-changes.addEventListener("slide", reporting(() => {
-  if (state.tab === "review") return choose(marks()[position()] || marks().find((mark) => !mark.verdict) || marks()[0]);
-  chosenId = null;
-}));
+const enlarge = () => openCell(page.cells[chosen], verdictOf(page.cells[chosen]), (verdict) => give(chosen, verdict));
 
-byId("verdicts").onclick = reporting(({ target }) => target.closest("button") && judge(target.closest("button").dataset.verdict));
-byId("more-marks").onclick = reporting(() => {
-  listed += PAGE;
-  return choose(marks()[position()]);
+// Fields may arrive while a page is being read, and it must not change under the operator's finger.
+changes.addEventListener("slide", reporting(() => {
+  if (state.tab !== "review") page = null;
+  else if (!page?.cells.length || !isOpen()) return load();
+}));
+addEventListener("hashchange", () => {
+  page = null;
+  byId("judging").hidden = byId("marked-cells").hidden = true;
 });
+
+byId("confirm-page").onclick = reporting(confirmPage);
+byId("enlarge").onclick = reporting(enlarge);
+byId("undo").onclick = reporting(() => act("/undo"));
+byId("further").onclick = reporting(() => act("/further"));
 addEventListener("keydown", reporting((event) => {
-  if (state.tab !== "review" || !state.slide || !isShortcut(event)) return;
-  // By the key's place too, since some layouts need Shift for digits.
-  const verdict = Object.keys(NAMES)[(event.code.match(/^Digit(\d)/)?.[1] ?? event.key) - 1];
-  const neighbour = marks()[position() + { ArrowLeft: -1, ArrowRight: 1 }[event.key]];
-  if (verdict && !event.repeat) return judge(verdict);
-  if (neighbour) return choose(neighbour);
+  if (state.tab !== "review" || !page || !isShortcut(event)) return;
+  if (event.code === "KeyU" && !event.repeat && !byId("undo").hidden) return act("/undo");
+  if (!page.cells.length) return;
+  const columns = getComputedStyle(byId("grid")).gridTemplateColumns.split(" ").length;
+  const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
+  const confirms = event.key === "Enter" && byId("grid").contains(event.target);
+  if (step || confirms) event.preventDefault();
+  if (step) return tiles()[chosen + step]?.focus();
+  if (event.repeat) return;
+  if (confirms) return confirmPage();
+  if (event.code === "KeyE") return enlarge();
+  if (verdictOfKey(event)) give(chosen, verdictOfKey(event));
 }));

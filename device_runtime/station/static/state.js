@@ -2,7 +2,7 @@
 
 import { get, post } from "./page.js";
 
-export const state = { status: null, view: "home", slideId: null, tab: null, slide: null };
+export const state = { status: null, view: "home", slideId: null, tab: null, slide: null, fieldsListed: 30 };
 export const changes = new EventTarget();
 let asked = 0;
 let shown = 0;
@@ -12,7 +12,7 @@ export const isOpen = () => Boolean(state.slide && !state.slide.finished_at);
 export async function reloadSlide() {
   const request = ++asked;
   if (!state.slideId) return;
-  const slide = await get(`/api/slides/${state.slideId}`);
+  const slide = await get(`/api/slides/${state.slideId}?latest=${state.fieldsListed}`);
   if (request < shown || slide.id !== state.slideId) return; // Answers can overtake one another.
   shown = request;
   state.slide = slide;

@@ -1,121 +1,149 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 
-from benchmarks.study.simulation import simulate_slides
-from device_runtime.counting.intervals import beta_binomial_cdf, exact_interval
 from device_runtime.counting.rates import ErrorRates, Rate
+from device_runtime.counting.review import Review
 from device_runtime.counting.thin_film import Settings, Tally, judge_slide
 from device_runtime.reports.slide_wording import describe
+from tests.support.reviews import ranked, reviewed, tally
 
-RATES = ErrorRates(Rate(20, 20_000, 8, 0.0008), Rate(130, 150, 4, 0.05))
+AT_HOME = ErrorRates(Rate(20, 20_000, 8, 0.0008), Rate(130, 150, 4, 0.05))
+ABROAD = ErrorRates(Rate(160, 20_000, 6, 0.008), Rate(110, 150, 4, 0.1), across_laboratories=True)
 
 
 @pytest.mark.parametrize(
-    ("tally", "outcome"),
+    ("counts", "outcome"),
     [
-        (Tally(5000, 0, 0), "none_seen"),
-        (Tally(4999, 0, 0), "too_few_cells"),
-        (Tally(0, 0, 0), "too_few_cells"),
-        (Tally(50_000, 1, 1), "review_needed"),
-        (Tally(5000, 100, 100), "parasites_suspected"),
-        (Tally(5000, 100, 0), "none_seen"),
-        (Tally(5000, 3, 0, unsure=1), "review_needed"),
-        (Tally(100, 0, 0, parasites=1), "parasites_confirmed"),
-        (Tally(5000, 9, 8, gametocytes=1), "parasites_confirmed"),
+        (tally(5000), "review_needed"),
+        (tally(5000, not_parasite=47), "review_needed"),
+        (tally(5000, not_parasite=48), "none_seen"),
+        (tally(4999, not_parasite=48), "too_few_cells"),
+        (tally(0), "too_few_cells"),
+        (tally(5000, 100), "review_needed"),
+        (tally(5000, 600), "parasites_suspected"),
+        (tally(5000, 600, not_parasite=48), "none_seen"),
+        (tally(5000, 3, not_parasite=47, unsure=1), "review_needed"),
+        (tally(100, parasite=1), "parasites_confirmed"),
+        (tally(5000, 9, gametocyte=1), "parasites_confirmed"),
     ],
 )
-def test_outcomes(tally, outcome):
-    assert judge_slide(tally, RATES).outcome == outcome
+def test_outcomes(counts, outcome):
+    assert judge_slide(counts, ABROAD).outcome == outcome
 
 
-def test_an_unmeasured_model_can_only_ask_for_review():
-    result = judge_slide(Tally(5000, 2500, 2500), ErrorRates())
-    assert (result.outcome, result.parasitaemia_percent, result.interval_percent) == (
-        "review_needed",
-        None,
-        None,
-    )
-    assert judge_slide(Tally(5000, 2500, 0, parasites=50), ErrorRates()).parasitaemia_percent == 1
+@pytest.mark.parametrize("rates", [ErrorRates(), AT_HOME])
+def test_rates_from_the_laboratories_that_trained_a_model_say_nothing(rates):
+    result = judge_slide(tally(5000, 2500), rates)
+    assert result.outcome == "review_needed"
+    assert (result.parasitaemia_percent, result.interval_percent) == (None, None)
+    assert (result.clean_limit, result.detection_limit_per_ul) == (None, None)
+
+
+def test_a_calibration_allows_suspicion_but_no_figure():
+    result = judge_slide(tally(5000, 100), replace(AT_HOME, calibrated=True))
+    assert (result.outcome, result.interval_percent) == ("parasites_suspected", None)
+
+
+def test_before_review_only_a_suspected_slide_gets_a_figure_which_allows_for_both_errors():
+    assert judge_slide(tally(5000, 100), ABROAD).interval_percent is None
+    flags = round(5000 * (0.15 * 110 / 150 + 0.85 * 0.008))
+    result = judge_slide(tally(5000, flags), ABROAD)
+    assert result.parasitaemia_percent == pytest.approx(15, abs=0.1)
+    assert "estimated from the flags" in describe(result).as_text()
+
+
+@pytest.mark.parametrize("sensitivity", [0.4, 0.95])
+@pytest.mark.parametrize("false_flags", [0, 0.03])
+def test_the_interval_before_review_holds_in_unlike_laboratories(sensitivity, false_flags):
+    rng = np.random.default_rng(0)
+    for share in (0.2, 0.3):
+        flags = rng.binomial(5000, share * sensitivity + (1 - share) * false_flags)
+        low, high = judge_slide(tally(5000, flags), ABROAD).interval_percent
+        assert low < 100 * share < high
+
+
+def test_confirming_the_first_cells_of_a_heavy_slide_keeps_its_estimate_and_warning():
+    results = [judge_slide(tally(5000, 600, parasite=count), ABROAD) for count in (0, 1, 24, 48)]
+    estimates = [result.parasitaemia_percent for result in results]
+    assert estimates == sorted(estimates)
+    assert {result.warning_percent for result in results} == {10}
+
+
+def test_unsure_cells_stay_in_the_upper_end_and_in_the_warning():
+    for unsure in (124, 125):
+        result = judge_slide(tally(1000, 130, parasite=5, unsure=unsure), AT_HOME)
+        assert result.parasitaemia_percent == 0.5
+        assert result.interval_percent[1] > 13
+        statement = describe(result)
+        assert statement.warning.startswith("This may be very high parasitaemia: 10% or more")
+        assert f"Cells marked unsure: {unsure}." in statement.advice
+        assert "still to review" not in statement.as_text()
 
 
 def test_gametocytes_stay_out_of_the_parasitaemia_and_density_uses_the_patients_count():
-    tally = Tally(5000, 60, 0, parasites=50, gametocytes=10)
-    assert judge_slide(tally, RATES).density_per_ul == 50_000
-    assert judge_slide(tally, RATES, red_cells_per_ul=3e6).density_per_ul == 30_000
-
-
-def test_before_review_the_estimate_allows_for_both_kinds_of_error():
-    flags = round(5000 * (0.02 * 130 / 150 + 0.98 * 0.001))
-    assert judge_slide(Tally(5000, flags, flags), RATES).parasitaemia_percent == pytest.approx(
-        2, abs=0.03
+    counts = tally(5000, 30, parasite=20, gametocyte=10, not_parasite=18)
+    assert judge_slide(counts, AT_HOME).density_per_ul == pytest.approx(20_000)
+    assert judge_slide(counts, AT_HOME, red_cells_per_ul=3e6).density_per_ul == pytest.approx(
+        12_000
     )
 
 
-@pytest.mark.parametrize(("parasites", "level"), [(199, None), (200, 4), (500, 10)])
-def test_warning_levels(parasites, level):
-    tally = Tally(5000, parasites, 0, parasites=parasites)
-    assert judge_slide(tally, RATES).warning_percent == level
-    assert judge_slide(tally, RATES, Settings(warn_percent=(2, 20))).warning_percent == 2
+def test_gametocytes_alone_are_called_so_and_no_confirmed_slide_is_told_to_exclude_malaria():
+    alone = describe(judge_slide(tally(5000, 2, gametocyte=2, not_parasite=46), AT_HOME))
+    assert (alone.outcome, alone.headline) == ("parasites_confirmed", "Gametocytes only")
+    assert dict(alone.figures)["Parasitaemia"].startswith("no asexual parasite confirmed")
+    confirmed = judge_slide(tally(5000, 2, parasite=2, not_parasite=46), AT_HOME)
+    assert confirmed.detection_limit_per_ul is None
+    assert "exclude" not in alone.as_text() + describe(confirmed).as_text()
 
 
-def test_seeing_none_states_its_limit():
-    text = describe(judge_slide(Tally(5000, 0, 0), ErrorRates())).as_text()
-    assert "about 3,000 per µL" in text
-    assert "thick film or a rapid test" in text
+@pytest.mark.parametrize(
+    ("parasites", "warning"),
+    [
+        (50, None),
+        (195, "This may be high parasitaemia: 4% or more. Tell a clinician now."),
+        (200, "High parasitaemia: 4% or more. Tell a clinician now."),
+        (450, "High parasitaemia: 4% or more. This may be very high parasitaemia: 10% or more."),
+        (500, "Very high parasitaemia: 10% or more. Tell a clinician now."),
+    ],
+)
+def test_warning_levels(parasites, warning):
+    counts = tally(5000, parasite=parasites, not_parasite=5000 - parasites)
+    worded = describe(judge_slide(counts, AT_HOME)).warning
+    assert worded.startswith(warning) if warning else worded is None
+    assert judge_slide(counts, AT_HOME, Settings(warn_percent=(1, 20))).warning_percent == 1
 
 
-@given(st.integers(0, 20_000), st.lists(st.integers(0, 400), min_size=5, max_size=5), st.booleans())
+def test_seeing_none_states_a_limit_that_holds_where_the_model_ranks_poorly():
+    result = judge_slide(tally(5000, not_parasite=48), ErrorRates())
+    # 15 parasites, of which a fifth are in the top cells, go unseen on one slide in 20.
+    assert result.interval_percent == (0, pytest.approx(0.3, abs=0.01))
+    assert "about 15,000 per µL. A thick film or a rapid test" in describe(result).as_text()
+    assert describe(judge_slide(tally(20, not_parasite=20), ErrorRates())).warning is None
+
+
+def test_a_complete_review_overrules_flags_that_are_mostly_false():
+    ranking = ranked(5000, flagged=900)
+    review = Review(ranking, reviewed(ranking, lambda cell: cell < 400 and cell % 4 == 0))
+    result = judge_slide(Tally.of(review), ABROAD)
+    assert (result.basis, result.parasitaemia_percent) == ("review", pytest.approx(2, abs=0.5))
+
+
+@given(st.integers(0, 20_000), st.lists(st.integers(0, 60), min_size=5, max_size=5), st.booleans())
 def test_any_tally_gives_an_ordered_interval_and_never_says_negative(healthy, marks, measured):
-    unreviewed, parasites, gametocytes, unsure, _ = marks
-    tally = Tally(healthy + sum(marks), sum(marks), unreviewed, parasites, gametocytes, unsure)
-    result = judge_slide(tally, RATES if measured else ErrorRates())
+    unjudged, parasites, gametocytes, unsure, dismissed = marks
+    verdicts = {"parasite": parasites, "gametocyte": gametocytes, "unsure": unsure}
+    counts = tally(healthy + sum(marks), sum(marks), **verdicts, not_parasite=dismissed)
+    result = judge_slide(counts, ABROAD if measured else ErrorRates())
     if result.interval_percent:
-        assert (
-            0
-            <= result.interval_percent[0]
-            <= result.parasitaemia_percent
-            <= result.interval_percent[1]
-            <= 100
-        )
-    if unreviewed + parasites + gametocytes + unsure:
+        low, high = result.interval_percent
+        assert 0 <= low <= result.parasitaemia_percent <= high <= 100
+    if any(verdicts.values()) or dismissed < min(48, healthy + unjudged + dismissed):
         assert result.outcome not in ("none_seen", "too_few_cells")
     text = describe(result).as_text()
     assert "negative" not in text.lower()
     assert "not a certified diagnostic device" in text
-
-
-@pytest.mark.parametrize(
-    ("events", "trials"), [(0, 10), (1, 5000), (37, 200), (200, 200), (900, 20_000)]
-)
-def test_the_exact_interval_is_scipys(events, trials):
-    assert exact_interval(events, trials) == pytest.approx(
-        stats.binomtest(events, trials).proportion_ci(), abs=1e-9
-    )
-
-
-def test_the_beta_binomial_is_scipys():
-    rate = stats.beta(0.7, 600)
-    expected = stats.betabinom(3000, 0.7, 600).cdf(np.arange(60))
-    assert beta_binomial_cdf(3000, rate.mean(), rate.std())[:60] == pytest.approx(expected)
-
-
-def test_the_spread_between_slides_leaves_out_counting_noise():
-    rng = np.random.default_rng(0)
-    alike, unlike = (
-        rng.binomial(5000, 0.01, 400),
-        rng.binomial(5000, rng.normal(0.01, 0.003, 400).clip(0)),
-    )
-    assert Rate.measure([(k, 5000) for k in alike]).spread < 0.0006
-    assert Rate.measure([(k, 5000) for k in unlike]).spread == pytest.approx(0.003, rel=0.15)
-
-
-@pytest.mark.parametrize("cells", [500, 5000])
-@pytest.mark.parametrize("percent", [0, 0.05, 0.5, 3, 10])
-def test_the_interval_covers_simulated_slides(bundle, cells, percent):
-    simulated = simulate_slides(bundle.rates, cells, percent / 100, slides=400)
-    assert simulated["covered_before_review"] >= 0.93
-    assert simulated["covered_after_review"] >= 0.93
-    assert percent or simulated["suspected"] <= 0.015

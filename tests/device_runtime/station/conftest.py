@@ -1,7 +1,17 @@
+import itertools
+import secrets
+
 import pytest
 
 from tests.support.drawn_data import field_jpeg
 from tests.support.stations import station
+
+
+@pytest.fixture(autouse=True)
+def fixed_lots(monkeypatch):
+    """A slide's uid seeds its review."""
+    numbers = itertools.count(1)
+    monkeypatch.setattr(secrets, "token_hex", lambda size: f"{next(numbers):0{2 * size}x}")
 
 
 @pytest.fixture

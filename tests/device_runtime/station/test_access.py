@@ -6,7 +6,7 @@ import pytest
 
 from device_runtime.station.access import FREE_TRIES, PinGate, TooManyTriesError, read_pin
 from device_runtime.station.app import create_failure_app
-from device_runtime.station.routes import MAX_UPLOAD_BYTES
+from device_runtime.station.routes.exchange import MAX_UPLOAD_BYTES
 from tests.support.stations import HEADERS, served, station
 
 

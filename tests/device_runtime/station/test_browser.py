@@ -6,6 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.drawn_data import field_jpeg
 from tests.support.stations import TRICKY_TEXTS, served
 
 pytestmark = pytest.mark.browser
@@ -48,10 +49,26 @@ def page(browser):
 
 
 def assert_fits(page):
+    """No sideways scrolling, and nothing to tap that is under 44 pixels."""
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.evaluate(
+        "[...document.querySelectorAll('dialog')].every(x => x.scrollWidth <= x.clientWidth)"
+    )
+    small = """targets => targets.filter(target => {
+        const { width, height } = target.getBoundingClientRect();
+        return width && Math.min(width, height) < 43.99;
+    }).map(target => target.outerHTML)"""
+    assert page.eval_on_selector_all("a, button, input, textarea, select", small) == []
+
+
+def wait_for_page(page, number):
+    expect(page.locator("#page-title")).to_contain_text(f"Page {number} ")
+    expect(page.locator("#confirm-page")).to_be_enabled()
 
 
 def start(page, **texts):
+    expect(page.locator("#start")).to_be_visible()
+    assert_fits(page)
     for name, text in texts.items():
         page.locator(f"[name={name}]").fill(text)
     page.get_by_role("button", name="Start").tap()
@@ -79,36 +96,40 @@ def test_a_real_slide_from_start_to_csv(page, smears, tmp_path):
         assert_fits(page)
 
         page.locator("#tab-review").tap()
-        flags = len(station.ask("/api/slides/1")["marks"])
-        assert flags >= 2
-        for done in range(flags):
-            expect(page.locator("#mark-title")).to_contain_text(f"{flags - done} to review")
-            expect(page.locator("#verdicts")).not_to_have_attribute("aria-busy", "true")
-            expect(page.locator("#mark-picture")).to_have_js_property("complete", True)
-            if done:
-                page.keyboard.press("3")
-            else:
-                page.locator("#verdicts [data-verdict=parasite]").tap()
-        expect(page.locator("#mark-title")).to_contain_text("all reviewed")
+        parasites, number = set(), 1
+        while cells := station.ask("/api/slides/1/review")["cells"]:
+            wait_for_page(page, number)
+            for cell in cells:
+                if cell["flagged"] and not cell["verdict"]:
+                    page.locator(f"[data-mark='{cell['id']}']").tap()
+                    parasites.add(cell["id"])
+            assert_fits(page)
+            with page.expect_response("**/review"):
+                page.locator("#confirm-page").tap()
+            number += 1
+        expect(page.locator("#review-end")).to_contain_text("The review is complete")
+        expect(page.locator("#marked button")).to_have_count(len(parasites))
         expect(page.locator("#standing-outcome")).to_have_text("Parasites confirmed")
         assert_fits(page)
 
         page.locator("#tab-result").tap()
         page.locator("#finish").tap()
         expect(page.locator("#reopen")).to_be_visible()
+        assert_fits(page)
         with page.expect_popup() as report:
             page.locator("#report").tap()
         expect(report.value.locator("body")).to_contain_text("from 4.5 million red cells")
         assert len(re.findall(rb"/Type /Page\b", report.value.pdf(format="A4"))) == 1
 
         page.locator("#nav-station").tap()
+        assert_fits(page)
         with page.expect_download() as download:
             page.get_by_text("Spreadsheet (CSV)").tap()
         [row] = csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig")))
         assert (row["sample_id"], row["outcome"], row["parasites"], row["fields"]) == (
             "KE-17",
             "parasites_confirmed",
-            "1",
+            str(len(parasites)),
             "3",
         )
 
@@ -141,8 +162,119 @@ def test_uploading_marking_by_keyboard_and_discarding(page, tmp_path, slide_fold
         page.locator("#field-picture").press("ArrowRight")
         page.locator("#field-actions [data-verdict=parasite]").press("Enter")
         expect(page.locator("#standing-outcome")).to_have_text("Parasites confirmed")
+        page.locator("#field-picture").press("ArrowRight")
+        assert_fits(page)
         page.locator("#discard").tap()
         expect(page.locator("#fields")).to_contain_text("discarded")
         expect(page.locator("#standing-outcome")).not_to_have_text("Parasites confirmed")
         station.process.kill()
         expect(page.locator("#offline")).to_be_visible()
+
+
+@pytest.fixture
+def reviewing(page, tmp_path, slide_folder):
+    """The first page of a review."""
+    with served(tmp_path, "--camera", "none") as station:
+        station.ask("/api/slides", {"sample_id": "S1"})
+        for picture in sorted(slide_folder.iterdir()):
+            station.ask("/api/slides/1/upload", picture.read_bytes())
+        page.goto(f"{station.address}/#slide/1/review")
+        wait_for_page(page, 1)
+        yield station
+
+
+def counts(station):
+    result = station.ask("/api/slides/1")["result"]
+    return [result[name] for name in ("parasites", "gametocytes", "unsure", "judged")]
+
+
+def test_the_keyboard_judges_enlarges_confirms_and_undoes_a_page(page, reviewing):
+    for key in ("Space", "ArrowRight", "2", "ArrowDown", "e"):
+        page.keyboard.press(key)
+    expect(page.locator("#cell-field image")).to_be_visible()
+    assert_fits(page)
+    page.keyboard.press("4")
+    expect(page.locator("#confirm-text")).to_have_text("Confirm: 3 marked")
+    assert counts(reviewing) == [0, 0, 0, 0]
+    page.keyboard.press("Enter")
+    page.keyboard.press("Enter")  # A bounce must not dismiss the next page unseen.
+    wait_for_page(page, 2)
+    assert counts(reviewing) == [1, 1, 1, 24]
+    page.keyboard.press("u")
+    wait_for_page(page, 1)
+    assert counts(reviewing) == [0, 0, 0, 0]
+    expect(page.locator("#grid [aria-pressed=true]")).to_have_count(3)
+
+
+def test_a_page_stays_put_while_fields_arrive_and_an_unsure_cell_can_be_settled(page, reviewing):
+    first = page.locator("#grid button").first
+    first.tap()
+    page.locator("#enlarge").tap()
+    page.locator("#verdicts [data-verdict=unsure]").tap()
+    counted = page.locator("#standing-count").inner_text()
+    reviewing.ask("/api/slides/1/upload", field_jpeg(9, 0.3))
+    expect(page.locator("#standing-count")).not_to_have_text(counted)
+    expect(first).to_have_text("Unsure")
+    page.locator("#confirm-page").tap()
+    page.locator("#marked button").tap()
+    page.locator("#verdicts [data-verdict=gametocyte]").tap()
+    expect(page.locator("#standing-outcome")).to_have_text("Gametocytes only")
+    assert counts(reviewing) == [0, 1, 0, 24]
+
+
+def test_a_page_whose_pictures_did_not_load_cannot_be_confirmed(page, reviewing):
+    page.route("**/marks/2.jpg", lambda route: route.abort())
+    page.reload()
+    expect(page.locator("#toast")).to_contain_text("did not load")
+    expect(page.locator("#confirm-page")).to_be_disabled()
+
+
+def test_a_slip_on_the_field_can_be_removed(page, reviewing):
+    page.locator("#tab-capture").tap()
+    page.locator("#fields button").first.tap()
+    corner = {"position": {"x": 2, "y": 2}}
+    page.locator("#field-picture svg").tap(**corner)
+    page.locator("#field-actions [data-verdict=parasite]").tap()
+    expect(page.locator("#field-message")).to_contain_text("Saved")
+    assert counts(reviewing) == [1, 0, 0, 1]
+    page.locator("#field-picture svg").tap(**corner)
+    page.locator("#remove-mark").tap()
+    expect(page.locator("#field-message")).to_contain_text("removed")
+    assert counts(reviewing) == [0, 0, 0, 0]
+
+
+def test_each_uploaded_file_keeps_its_line_and_finishing_waits(page, tmp_path):
+    files = {
+        "held.jpg": field_jpeg(1),
+        "<b>cut.jpg": field_jpeg(2)[:9000],
+        "lost.jpg": field_jpeg(3),
+        "slow.jpg": field_jpeg(4),
+    }
+    with served(tmp_path, "--camera", "none") as station:
+        station.ask("/api/slides", {"sample_id": "earlier"})
+        station.ask("/api/slides/1/upload", files["held.jpg"])
+        station.ask("/api/slides/1/finish", {})
+        page.goto(station.address)
+        start(page, sample_id="S2")
+        held_up = []
+        page.route("**/upload?name=lost*", lambda route: route.abort())
+        page.route("**/upload?name=slow*", lambda route: held_up.append(route))
+        page.locator("#upload").set_input_files(
+            [{"name": x, "mimeType": "image/jpeg", "buffer": files[x]} for x in files]
+        )
+        expect(page.locator("#upload-count")).to_have_text("3 of 4 pictures done, 3 not counted")
+        page.locator("#tab-result").tap()
+        page.locator("#finish").tap()
+        expect(page.locator("#finish-message")).to_contain_text("still to upload: 1")
+        held_up[0].continue_()
+        expect(page.locator("#finish-message")).to_contain_text("uploads are done")
+        assert station.ask("/api/slides/2")["finished_at"] is None
+
+        page.locator("#tab-capture").tap()
+        lines = page.locator("#upload-lines li")
+        expect(lines).to_contain_text(list(files))
+        expect(lines).to_contain_text(["sample earlier", "truncated", "did not answer", "cells"])
+        assert_fits(page)
+        page.get_by_role("button", name="Yes, count it here").tap()
+        expect(page.locator("#upload-count")).to_have_text("4 of 4 pictures done, 2 not counted")
+        expect(page.locator("#fields")).to_contain_text("held.jpg")

@@ -45,6 +45,7 @@ def test_what_a_spreadsheet_would_rewrite_is_guarded(text):
 
 
 def test_the_csv_comes_with_either_decimal_sign(reviewing):
+    reviewing.do("/api/marks/1", verdict="parasite")
     point, comma = table(reviewing)[0], table(reviewing, "?decimal=comma", ";")[0]
     assert float(point["parasitaemia_percent"]) == pytest.approx(
         reviewing.slide["result"]["parasitaemia_percent"]
@@ -58,6 +59,8 @@ def test_a_backup_restores_everything_and_only_once(reviewing, tmp_path, bundle)
     reviewing.do(f"{reviewing.path}/finish")
     reviewing.start("样本")
     reviewing.upload(field_jpeg(2, 0.1))
+    reviewing.review(lambda cell: "parasite" if cell["flagged"] else "not_parasite", pages=1)
+    reviewing.do(f"{reviewing.path}/review/further")
     calibration = f"calibrations/{'a' * 64}.json"
     (tmp_path / "data/calibrations").mkdir()
     (tmp_path / "data" / calibration).write_text("{}")
@@ -76,12 +79,14 @@ def test_a_backup_restores_everything_and_only_once(reviewing, tmp_path, bundle)
             "/api/slides/1",
             "/api/slides/2",
             "/api/slides?q=样本",
+            "/api/slides/2/review",
             "/api/fields/1",
             "/fields/3.jpg",
             "/marks/2.jpg",
         ):
             response = restored.client.get(path)
             assert (response.status_code, response.data) == (200, reviewing.client.get(path).data)
+        assert restored.send("/api/slides/2/upload", field_jpeg(1, 0.1)).status_code == 409
 
 
 def test_a_damaged_backup_changes_nothing(reviewing, tmp_path, bundle):

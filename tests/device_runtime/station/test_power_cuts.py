@@ -49,13 +49,17 @@ class Shift:
         )
         path = f"/api/slides/{slide['id']}"
         details = station.ask(path)
-        waiting = [mark["id"] for mark in details["marks"] if not mark["verdict"]]
+        waiting = [cell["id"] for cell in station.ask(f"{path}/review")["cells"]]
         if waiting and self.rng.random() < 0.8:
             verdict = self.rng.choice(["parasite", "not_parasite", "unsure"])
-            station.ask(f"/api/marks/{waiting[0]}", {"verdict": verdict})
-            self.verdicts[waiting[0]] = verdict
+            verdicts = dict.fromkeys(waiting[: self.rng.choice([1, 24])], verdict)
+            for mark_id in verdicts:  # A second look may be saved, and then not acknowledged.
+                self.verdicts.pop(mark_id, None)
+            station.ask(f"{path}/review", {"verdicts": verdicts})
+            self.verdicts |= verdicts
         elif len(details["fields"]) < len(self.pictures):
-            field = station.ask(f"{path}/upload", self.pictures[len(details["fields"])])
+            picture = self.pictures[len(details["fields"])]
+            field = station.ask(f"{path}/upload?shared=yes", picture)
             self.fields[field["id"]] = field["cell_count"]
         else:
             station.ask(f"{path}/finish", {})

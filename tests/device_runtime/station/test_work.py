@@ -2,6 +2,8 @@ import re
 import shutil
 import sqlite3
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 import numpy as np
@@ -10,10 +12,12 @@ import pytest
 from device_runtime.cameras.interface import Camera
 from device_runtime.counting.thin_film import Settings
 from device_runtime.errors import SmearkitError
+from device_runtime.imaging.previews import encode_jpeg
 from device_runtime.model.bundle import load_bundle
 from device_runtime.records import entries
 from device_runtime.records.database import Database
-from device_runtime.station.routes import StationOptions
+from device_runtime.station import intake
+from device_runtime.station.options import StationOptions
 from tests.support.bundles import repack
 from tests.support.drawn_data import field_jpeg
 from tests.support.stations import HEADERS, station, wait_until
@@ -49,8 +53,7 @@ def test_an_implausible_count_is_refused(typed):
 def test_verdicts_move_the_result_and_the_models_call_is_kept(reviewing):
     first, second, *rest = reviewing.slide["marks"]
     assert first["score"] >= second["score"]
-    for mark in (first, second, *rest):
-        reviewing.do(f"/api/marks/{mark['id']}", verdict="not_parasite")
+    reviewing.review(lambda _: "not_parasite")
     assert reviewing.slide["result"]["outcome"] == "too_few_cells"
     reviewing.do(f"/api/marks/{first['id']}", verdict="gametocyte")
     result = reviewing.slide["result"]
@@ -90,7 +93,7 @@ def test_repeats_rejections_and_discards_add_no_cells(reviewing):
     reviewing.do("/api/fields/1/discard", discarded=True)
     assert (reviewing.slide["result"]["cells"], reviewing.slide["marks"]) == (0, [])
     assert reviewing.upload(field_jpeg(1, 0.1))["reason"] is None
-    assert "same cells" in reviewing.send("/api/fields/1/discard", discarded=False).json["error"]
+    reviewing.do("/api/fields/1/discard", discarded=False)
     assert reviewing.slide["result"]["cells"] == counted
 
 
@@ -134,8 +137,71 @@ def test_hands_free_captures_until_the_target(tmp_path, bundle, slide_folder):
     ) as operator:
         operator.start()
         operator.do(f"{operator.path}/hands-free", on=True)
-        wait_until(lambda: "Target reached" in operator.microscope.hands_free_message)
+        wait_until(lambda: "Target reached" in operator.microscope.hands_free.message)
         assert operator.slide["result"]["fields"] == 2
+        answer = operator.do(f"{operator.path}/hands-free", on=True)
+        assert (answer["on"], "Target reached" in answer["message"]) == (False, True)
+        assert not operator.client.get("/api/status").json["hands_free"]
+
+
+def test_hands_free_adds_nothing_once_uploads_have_reached_the_target(tmp_path, bundle):
+    (camera := tmp_path / "camera").mkdir()
+    with station(tmp_path, bundle, camera, StationOptions(Settings(target_cells=20))) as operator:
+        operator.start()
+        assert operator.do(f"{operator.path}/hands-free", on=True)["on"]
+        operator.upload(field_jpeg(1))
+        (camera / "next patient.jpg").write_bytes(field_jpeg(2))
+        wait_until(lambda: "Target reached" in operator.microscope.hands_free.message)
+        assert len(operator.slide["fields"]) == 1
+
+
+def test_after_a_restart_a_folder_gives_the_next_slide_only_new_pictures(tmp_path, bundle):
+    (camera := tmp_path / "camera").mkdir()
+    (camera / "1.jpg").write_bytes(field_jpeg(1))
+    (camera / "2.jpg").write_bytes(encode_jpeg(np.full((480, 640, 3), (30, 20, 25), np.uint8)))
+    with station(tmp_path, bundle, camera) as first:
+        first.start("first patient")
+        assert [bool(first.do(f"{first.path}/capture")["reason"]) for _ in "12"] == [False, True]
+        first.do(f"{first.path}/finish")
+    (camera / "1.jpg").rename(camera / "0 renamed.jpg")
+    (camera / "3.jpg").write_bytes(field_jpeg(3))
+    with station(tmp_path, bundle, camera) as second:
+        second.start("second patient")
+        assert second.do(f"{second.path}/capture")["file_name"] == "3.jpg"
+        assert "every picture" in second.send(f"{second.path}/capture").json["error"]
+        (camera / "3.jpg").write_bytes(field_jpeg(4))  # Some cameras reuse one name.
+        wait_until(lambda: second.send(f"{second.path}/capture").status_code == 200)
+        assert second.slide["result"]["fields"] == 2
+
+
+def test_another_slides_picture_is_counted_only_on_the_operators_word(reviewing):
+    reviewing.upload(b"no picture")
+    reviewing.do(f"{reviewing.path}/finish")
+    reviewing.start("S2")
+    response = reviewing.send(f"{reviewing.path}/upload", field_jpeg(1, 0.1))
+    assert (response.status_code, response.json["held_by"]) == (409, {"id": 1, "sample_id": "S1"})
+    assert reviewing.slide["fields"] == []
+    field = reviewing.do(f"{reviewing.path}/upload?shared=yes&name=a b.jpg", field_jpeg(1, 0.1))
+    assert (field["reason"], field["file_name"]) == (None, "a b.jpg")
+    assert reviewing.upload(b"no picture")["reason_code"] == "not_a_picture"
+
+
+def test_finishing_waits_for_a_picture_that_is_being_screened(reviewing, monkeypatch):
+    began, may_end, screen = threading.Event(), threading.Event(), intake.screen_field
+
+    def slow(*arguments, **options):
+        began.set()
+        may_end.wait()
+        return screen(*arguments, **options)
+
+    monkeypatch.setattr(intake, "screen_field", slow)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(reviewing.upload, field_jpeg(2))
+        began.wait()
+        finishing = pool.submit(reviewing.do, f"{reviewing.path}/finish")
+        wait([finishing], timeout=0.3)
+        may_end.set()
+    assert (bool(reviewing.slide["finished_at"]), reviewing.slide["result"]["fields"]) == (True, 2)
 
 
 def test_a_bad_blank_keeps_the_previous_one_and_its_exposure(tmp_path, bundle, infected):
@@ -169,7 +235,7 @@ def test_a_nearly_full_card_stops_capture_but_not_review(reviewing, monkeypatch)
 
 def test_a_write_that_does_not_fit_leaves_no_trace(reviewing):
     before = reviewing.slide
-    reviewing.records.database.rows(
+    reviewing.records.database.execute(
         "PRAGMA max_page_count = 1"
     )  # No growth beyond its present size.
     assert reviewing.send(f"{reviewing.path}/upload", field_jpeg(2, 0.1)).status_code == 507

@@ -1,4 +1,4 @@
--- Version 1. Row ids give the order; no key or ordering depends on the clock.
+-- Row ids give the order; no key or ordering depends on the clock.
 CREATE TABLE slides (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     uid TEXT NOT NULL UNIQUE,

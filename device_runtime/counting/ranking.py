@@ -1,0 +1,58 @@
+"""A slide's cells from most to least suspicious, cut into bands that are sampled by lot."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+
+from device_runtime.array_types import Array
+
+OPENING = 48
+"""Every review judges this many of the most suspicious cells."""
+_OPENING_EDGES = (0, 12, 24, 36)
+OPENING_BANDS = len(_OPENING_EDGES)
+_EDGES = np.append(_OPENING_EDGES, np.rint(OPENING * 2 ** (np.arange(48) / 2))).astype(np.int64)
+
+
+class Ranking:
+    """`cells` (n,) holds each cell's own number, in order of rank. The first are `flagged`.
+
+    A cell's lot is a random number fixed by that number and the slide's `seed`. A band is sampled
+    in order of lot, so the sample stays a fair one when cells come and go (Ohlsson's permanent
+    random numbers), and asking twice draws the same cells.
+    """
+
+    def __init__(self, cells: Array, seed: int, flagged: int = 0) -> None:
+        self.cells, self._seed, self.flagged = cells, seed, flagged
+        self._queues: dict[int, Array] = {}
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @cached_property
+    def edges(self) -> Array:
+        """The rank at which each band starts, and lastly the number of cells."""
+        return np.append(_EDGES[: np.searchsorted(_EDGES, len(self))], len(self))
+
+    def bands_of(self, ranks: Array) -> Array:
+        return np.searchsorted(self.edges, ranks, side="right") - 1
+
+    def ranks_of(self, cells: Collection[int]) -> Array:
+        """In rising order. A cell that is not on the slide has none."""
+        return np.flatnonzero(np.isin(self.cells, np.fromiter(cells, np.int64), kind="table"))
+
+    def queue(self, band: int) -> Array:
+        """The band's ranks, in the order in which they are drawn."""
+        if band not in self._queues:
+            start, end = self.edges[band : band + 2]
+            self._queues[band] = start + np.argsort(lots(self.cells[start:end], self._seed))
+        return self._queues[band]
+
+
+def lots(cells: Array, seed: int) -> Array:
+    """SplitMix64, written out because a stored review must draw the same lots for ever."""
+    mixed = (cells.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    mixed += np.uint64(seed)
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
+        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
+    return mixed ^ (mixed >> np.uint64(31))

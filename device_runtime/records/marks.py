@@ -1,0 +1,118 @@
+"""Cells singled out by the model, the review or the operator, and the verdicts on them."""
+
+from typing import Any
+
+import numpy as np
+
+from device_runtime.counting.verdicts import Verdict
+from device_runtime.errors import SmearkitError
+from device_runtime.imaging.pictures import read_picture
+from device_runtime.imaging.previews import close_up
+from device_runtime.records.database import Database, only
+from device_runtime.records.fields import COUNTED, Fields
+from device_runtime.records.rows import Look, Mark, QuestionState
+from device_runtime.records.slides import Slides
+
+_MARKS = (
+    "SELECT marks.id, field_id, number AS field_number, cell, x, y, diameter, score, flagged, "
+    "verdict FROM marks JOIN fields ON fields.id = field_id"
+)
+
+
+class Marks:
+    def __init__(self, database: Database, slides: Slides, fields: Fields) -> None:
+        self._database, self._slides, self._fields = database, slides, fields
+
+    def _where(self, condition: str, *values: Any) -> list[Mark]:
+        query = f"{_MARKS} WHERE {condition} ORDER BY score DESC, marks.id"
+        return self._database.select(Mark, query, *values)
+
+    def get(self, mark_id: int) -> Mark:
+        return only(self._where("marks.id = ?", mark_id), "cell")
+
+    def of_field(self, field_id: int) -> list[Mark]:
+        return self._where("field_id = ?", field_id)
+
+    def of_slide(self, slide_id: int) -> list[Mark]:
+        """The flags and judged cells of the counted fields, most suspicious first."""
+        return self._where(f"{COUNTED} AND (flagged OR verdict IS NOT NULL)", slide_id)
+
+    def judged(self, slide_id: int) -> list[Mark]:
+        return self._where(f"{COUNTED} AND verdict IS NOT NULL", slide_id)
+
+    def awaited(self, slide_id: int) -> list[Mark]:
+        """Those that the review has asked about, and has no answer for."""
+        asked = "SELECT mark_id FROM questions WHERE slide_id = ? AND state != 'answered'"
+        return self._where(f"marks.id IN ({asked}) AND NOT discarded", slide_id)
+
+    def jpeg(self, mark_id: int) -> bytes:
+        query = "SELECT jpeg FROM marks WHERE id = ?"
+        if stored := only(self._database.column(query, mark_id), "cell"):
+            return bytes(stored)
+        mark = self.get(mark_id)
+        box = np.array([mark.x, mark.y, 0, 0]) + np.array([-0.55, -0.55, 1.1, 1.1]) * mark.diameter
+        return close_up(read_picture(self._fields.jpeg(mark.field_id)).pixels, box)
+
+    def on_cell(self, field_id: int, cell: int) -> int:
+        """The id of that cell's mark, which is made if there is none."""
+        query = "SELECT id FROM marks WHERE field_id = ? AND cell = ?"
+        known = self._database.column(query, field_id, cell)
+        return (
+            known[0]
+            if known
+            else self._add(field_id, self._fields.cell_map(field_id).mark_row(cell))
+        )
+
+    def _add(self, field_id: int, place: dict[str, Any]) -> int:
+        row = place | {"field_id": field_id, "flagged": False, "jpeg": b""}
+        return self._database.insert("marks", row)
+
+    def _require_changeable(self, mark_id: int) -> Mark:
+        mark = self.get(mark_id)
+        field = self._fields.get(mark.field_id)
+        self._slides.require_open(field.slide_id)
+        if field.discarded:
+            raise SmearkitError("This field was discarded. Count it again to mark its cells.")
+        return mark
+
+    def give_verdict(self, mark_id: int, verdict: Verdict) -> None:
+        with self._database.transaction():
+            self._require_changeable(mark_id)
+            self._database.execute("UPDATE marks SET verdict = ? WHERE id = ?", verdict, mark_id)
+            query = "UPDATE questions SET state = ? WHERE mark_id = ?"
+            self._database.execute(query, QuestionState.ANSWERED, mark_id)
+
+    def mark_at(self, field_id: int, x: float, y: float, verdict: Verdict) -> int:
+        """Give a verdict on the cell at a point of the stored picture, found or not."""
+        with self._database.transaction():
+            cells = self._fields.cell_map(field_id)
+            if not (0 <= x <= cells.width and 0 <= y <= cells.height):
+                raise SmearkitError("That point is outside the field.")
+            if (cell := cells.cell_at(x, y)) is None:
+                diameter = float(np.median(cells.outlines.diameters))
+                mark_id = self._on_unfound_cell(field_id, x, y, diameter, len(cells.scores))
+            else:
+                mark_id = self.on_cell(field_id, cell)
+            self.give_verdict(mark_id, verdict)
+        return mark_id
+
+    def _on_unfound_cell(self, field_id: int, x: float, y: float, diameter: float, end: int) -> int:
+        unfound = [mark for mark in self.of_field(field_id) if mark.score is None]
+        for mark in unfound:
+            if abs(complex(mark.x - x, mark.y - y)) < mark.diameter / 2:
+                return mark.id
+        cell = max((mark.cell + 1 for mark in unfound), default=end)
+        return self._add(field_id, {"cell": cell, "x": x, "y": y, "diameter": diameter})
+
+    def is_operators_own(self, mark: Mark) -> bool:
+        """Whether the operator added it, and neither the model nor the review."""
+        query = "SELECT 1 FROM questions WHERE mark_id = ? AND look = ?"
+        return not (mark.flagged or self._database.column(query, mark.id, Look.FIRST))
+
+    def remove(self, mark_id: int) -> None:
+        with self._database.transaction():
+            if not self.is_operators_own(self._require_changeable(mark_id)):
+                raise SmearkitError(
+                    "Only a mark that you added can be removed. Call this cell “not a parasite”."
+                )
+            self._database.execute("DELETE FROM marks WHERE id = ?", mark_id)

@@ -1,0 +1,102 @@
+"""The rows of the records. The scripts in `migrations/` make their tables."""
+
+from dataclasses import replace
+from enum import StrEnum
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from device_runtime.counting.rates import ErrorRates
+from device_runtime.counting.thin_film import Settings, SlideResult
+from device_runtime.counting.verdicts import Verdict
+from device_runtime.rejections import Rejection
+
+
+class Rules(Struct, frozen=True):
+    """What a slide is judged by, fixed when it is started."""
+
+    rates: ErrorRates
+    settings: Settings
+    calibrated: bool
+
+    @property
+    def rates_in_use(self) -> ErrorRates:
+        return replace(self.rates, calibrated=self.calibrated)
+
+
+class Reading(Struct, frozen=True):
+    """A slide's result, how many fields it rests on, and whether a program drew any of them."""
+
+    result: SlideResult
+    fields: int
+    drawn: bool
+
+
+class Slide(Struct, frozen=True):
+    id: int
+    uid: Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
+    sample_id: str
+    operator: str
+    notes: str
+    red_cells_per_ul: float | None
+    started_at: str
+    finished_at: str | None
+    time_source: str
+    bundle: str
+    bundle_identity: str
+    rules: Rules
+    result: Reading | None = None
+    worded_result: dict[str, Any] | None = None  # In place of `result`, from version 1.
+
+
+class Field(Struct, frozen=True):
+    """`repeat_count` of its `cell_count` cells were counted already when it was added."""
+
+    id: int
+    slide_id: int
+    number: int
+    source: str
+    rejection: Rejection | None
+    discarded: bool
+    cell_count: int
+    repeat_count: int = 0
+    file_name: str | None = None
+    file_sha256: str | None = None
+
+
+class Mark(Struct, frozen=True):
+    """A cell that was flagged, drawn for review, or marked by the operator.
+
+    `cell` is its index in the field. One that the finder missed lies past the end, with no score.
+    """
+
+    id: int
+    field_id: int
+    field_number: int
+    cell: int
+    x: float
+    y: float
+    diameter: float
+    score: float | None
+    flagged: bool
+    verdict: Verdict | None
+
+
+class Look(StrEnum):
+    FIRST = "first"
+    SECOND = "second"
+    CARRIED = "carried"  # Drawn for the sample, and not shown because it had a verdict.
+
+
+class QuestionState(StrEnum):
+    WAITING = "waiting"
+    OUTDATED = "outdated"  # Still open, but the slide's fields have changed since it was drawn.
+    ANSWERED = "answered"
+
+
+class Question(Struct, frozen=True):
+    slide_id: int
+    page: int
+    mark_id: int
+    look: Look
+    state: QuestionState

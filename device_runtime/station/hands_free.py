@@ -1,0 +1,74 @@
+"""Capture whenever the stage has moved and come to rest, until the target count is reached."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from device_runtime.cameras.feed import Frame, LiveFeed
+from device_runtime.cameras.focus import HandsFree
+from device_runtime.errors import CameraError, RejectionError, SmearkitError
+from device_runtime.records.rows import Field
+from device_runtime.reports.rejections import word_error, word_rejection
+
+_log = logging.getLogger(__name__)
+
+
+class HandsFreeCapture:
+    """It never captures for a slide that has its cells: the next may be another patient's."""
+
+    def __init__(
+        self, feed: LiveFeed, capture: Callable[[int], Field], is_short: Callable[[int], bool]
+    ) -> None:
+        self.slide_id: int | None = None
+        self.message = ""
+        self._feed, self._capture, self._is_short = feed, capture, is_short
+        self._closed = threading.Event()
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
+        self._watcher.start()
+
+    def start(self, slide_id: int) -> None:
+        if self._goes_on(slide_id):
+            self.slide_id, self.message = slide_id, ""
+
+    def stop(self, message: str = "") -> None:
+        self.slide_id, self.message = None, message
+
+    def close(self) -> None:
+        self._closed.set()
+        self._watcher.join()
+
+    def _goes_on(self, slide_id: int) -> bool:
+        if not (short := self._is_short(slide_id)):
+            self.stop("Target reached. Hands-free is off; press Capture for any further field.")
+        return short
+
+    def _watch(self) -> None:
+        trigger, last_seen = HandsFree(), 0.0
+        while not self._closed.wait(0.1):
+            if (slide_id := self.slide_id) is None:
+                trigger = HandsFree()
+                continue
+            try:
+                frame = self._feed.latest()
+                if frame.asked_at > last_seen and trigger.should_capture(frame.pixels):
+                    self._capture_once(slide_id, frame, trigger)
+                last_seen = frame.asked_at
+            except CameraError:
+                continue  # The page shows the camera's own message, and capture resumes with it.
+            except Exception as error:
+                if not isinstance(error, SmearkitError):
+                    _log.exception("Hands-free capture failed")
+                if self.slide_id == slide_id:
+                    self.stop(f"Hands-free stopped. {word_error(error)}")
+
+    def _capture_once(self, slide_id: int, frame: Frame, trigger: HandsFree) -> None:
+        if not self._goes_on(slide_id):  # Uploads and the Capture button count too.
+            return
+        try:
+            rejection = self._capture(slide_id).rejection
+        except RejectionError as error:
+            rejection = error.rejection
+        self.message = f"Not counted: {word_rejection(rejection)}." if rejection else ""
+        if rejection:
+            trigger.retry_when_sharper(frame.pixels)
+        self._goes_on(slide_id)

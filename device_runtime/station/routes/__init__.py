@@ -1,0 +1,1 @@
+"""The station's pages and JSON interface, one module for each screen."""

@@ -1,0 +1,51 @@
+"""The live view, and the ways of adding a field."""
+
+from flask import Blueprint, Response, request
+
+from device_runtime.cameras.focus import focus_level
+from device_runtime.imaging.previews import encode_jpeg, shrink
+from device_runtime.station.microscope import Microscope
+from device_runtime.station.routes.exchange import (
+    ID,
+    MAX_UPLOAD_BYTES,
+    Json,
+    field_json,
+    jpeg,
+    sent,
+)
+
+_MAX_NAME = 255
+
+
+def capture_routes(microscope: Microscope) -> Blueprint:
+    routes = Blueprint("capture", __name__)
+
+    @routes.get("/live.jpg")
+    def live() -> Response:
+        preview = shrink(microscope.feed.latest().pixels, 800)
+        response = jpeg(encode_jpeg(preview, 70))
+        response.headers["X-Focus"] = f"{focus_level(preview):.3f}"
+        return response
+
+    @routes.post(f"/api/slides/<{ID}:slide_id>/capture")
+    def capture(slide_id: int) -> Json:
+        return field_json(microscope.capture(slide_id))
+
+    @routes.post(f"/api/slides/<{ID}:slide_id>/upload")
+    def upload(slide_id: int) -> Json:
+        request.max_content_length = MAX_UPLOAD_BYTES
+        name, shared = request.args.get("name", "")[:_MAX_NAME], request.args.get("shared") == "yes"
+        content = request.get_data(cache=False)
+        return field_json(microscope.upload(slide_id, content, name or None, shared=shared))
+
+    @routes.post(f"/api/slides/<{ID}:slide_id>/hands-free")
+    def hands_free(slide_id: int) -> Json:
+        microscope.records.slides.require_open(slide_id)
+        if sent("on", bool):
+            microscope.hands_free.start(slide_id)
+        else:
+            microscope.hands_free.stop()
+        on = microscope.hands_free.slide_id is not None
+        return {"on": on, "message": microscope.hands_free.message}
+
+    return routes

@@ -1,0 +1,67 @@
+"""The review: its pages of cells, and the operator's verdicts."""
+
+from typing import Annotated
+
+from flask import Blueprint, Response
+from msgspec import Meta
+
+from device_runtime.counting.review_plan import looks_left
+from device_runtime.counting.verdicts import Verdict
+from device_runtime.records.records import Records
+from device_runtime.records.rows import Mark
+from device_runtime.station.routes.exchange import ID, MAX_ID, Json, jpeg, mark_json, sent
+
+_MarkId = Annotated[int, Meta(ge=0, le=MAX_ID)]
+
+
+def review_routes(records: Records) -> Blueprint:
+    routes, reviews = Blueprint("review", __name__), records.reviews
+
+    def cell_json(mark: Mark) -> Json:
+        _, boxes = records.fields.sightings(records.fields.get(mark.field_id))
+        return mark_json(mark) | {"box": boxes[mark.cell].tolist()}
+
+    def page_json(slide_id: int, *, further: bool = False) -> Json:
+        with records.database.transaction():
+            cells, slide = reviews.page(slide_id, further=further), records.slides.get(slide_id)
+            review = reviews.state(slide)
+            return {
+                "cells": list(map(cell_json, cells)),
+                "pages_done": len(reviews.answered_pages(slide_id)),
+                "looks_left": looks_left(review),
+                "unjudged": int(review.unjudged.sum()),
+                "marked": [
+                    mark_json(mark)
+                    for mark in reviews.standing_marks(slide)
+                    if mark.verdict != Verdict.NOT_PARASITE
+                ],
+            }
+
+    @routes.get(f"/api/slides/<{ID}:slide_id>/review")
+    def page(slide_id: int) -> Json:
+        return page_json(slide_id)
+
+    @routes.post(f"/api/slides/<{ID}:slide_id>/review")
+    def confirm_page(slide_id: int) -> Json:
+        reviews.answer(slide_id, sent("verdicts", dict[_MarkId, Verdict]))
+        return page_json(slide_id)
+
+    @routes.post(f"/api/slides/<{ID}:slide_id>/review/undo")
+    def undo_page(slide_id: int) -> Json:
+        undone = reviews.undo_page(slide_id)
+        return page_json(slide_id) | {"undone": undone}
+
+    @routes.post(f"/api/slides/<{ID}:slide_id>/review/further")
+    def go_further(slide_id: int) -> Json:
+        return page_json(slide_id, further=True)
+
+    @routes.get(f"/marks/<{ID}:mark_id>.jpg")
+    def close_up(mark_id: int) -> Response:
+        return jpeg(records.marks.jpeg(mark_id))
+
+    @routes.post(f"/api/marks/<{ID}:mark_id>")
+    def verdict(mark_id: int) -> Json:
+        records.marks.give_verdict(mark_id, sent("verdict", Verdict))
+        return {}
+
+    return routes
