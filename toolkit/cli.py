@@ -21,6 +21,7 @@ _ON_THE_PI = {
     "doctor": "Check runtime, bundle, camera, disk and clock",
 }
 COMMANDS = _ON_THE_PI | {
+    "batch": "Screen a whole study, with one row for each slide folder",
     "flash": "Put the station on a Raspberry Pi OS card",
     "bench": "Measure latency and memory on this machine",
     "train": "Fit and evaluate a model",

@@ -20,10 +20,17 @@ from device_runtime.system.threads import prepare_for_threads
     "--report",
     type=options.FILE,
     default="smearkit-demo.html",
+    help="The page to write.",
     show_default=True,
     callback=options.check_report_name,
 )
-@click.option("--fields", type=click.IntRange(1, 200), default=12, show_default=True)
+@click.option(
+    "--fields",
+    type=click.IntRange(1, 200),
+    default=12,
+    help="How many fields to draw.",
+    show_default=True,
+)
 def demo(bundle_path: Path | None, report: Path, fields: int) -> None:
     """Screen a drawn slide and write its report. Needs no data and no network."""
     bundle = load_bundle(bundle_path)

@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
@@ -27,7 +28,11 @@ data_dir = click.option(
     help="Where calibrations and records are kept.  [default: the user's data folder]",
 )
 target_cells = click.option(
-    "--target-cells", type=click.IntRange(1, 1_000_000), default=5000, show_default=True
+    "--target-cells",
+    type=click.IntRange(1, 1_000_000),
+    default=5000,
+    help="How many red cells make a full count.",
+    show_default=True,
 )
 warn_percent = click.option(
     "--warn-percent",
@@ -45,10 +50,26 @@ camera = click.option(
 )
 
 
-def check_report_name(
-    _context: click.Context, _option: click.Parameter, path: Path | None
-) -> Path | None:
-    """`--report *.jpg` would otherwise write over the first picture."""
-    if path and path.suffix.lower() not in (".html", ".htm"):
-        raise click.BadParameter(f"{path}: a report's name must end in .html")
-    return path
+def must_end_in(
+    *endings: str,
+) -> Callable[[click.Context, click.Parameter, Path | None], Path | None]:
+    """For a file to write. `--report *.jpg` would otherwise write over the first picture."""
+
+    def check(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+        if path and path.suffix.lower() not in endings:
+            raise click.BadParameter(f"{path}: its name must end in {endings[0]}")
+        return path
+
+    return check
+
+
+check_report_name = must_end_in(".html", ".htm")
+
+
+def pairs(_context: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, str]:
+    """For an option that is repeated, each time as `A=B`."""
+    if wrong := [text for text in given if "=" not in text]:
+        raise click.BadParameter(f"{wrong[0]!r} is not written as {option.metavar}")
+    return {
+        name.strip(): value.strip() for name, _, value in (text.partition("=") for text in given)
+    }

@@ -18,7 +18,13 @@ from device_runtime.system.machine import pi_model
 @click.option(
     "--host", default="127.0.0.1", show_default=True, help="Any other address needs the PIN."
 )
-@click.option("--port", type=click.IntRange(0, 65535), default=8080, show_default=True)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8080,
+    help="With 0, any free one.",
+    show_default=True,
+)
 @click.option(
     "--pin-file", type=options.FILE, help="[default: `pin` in the data folder, made at random]"
 )

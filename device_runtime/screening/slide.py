@@ -82,6 +82,9 @@ def summarise_field(
         screened = screen_field(bundle, path, threads=threads)
     except (PictureError, FieldRejectedError) as error:
         return FieldSummary(str(path), error.rejection, isinstance(error, FieldRejectedError)), None
+    except Exception as error:  # Not even a fault of ours on one picture may end the slide.
+        failure = Rejection(Reason.FAILED, {"cause": repr(error)[:200]})
+        return FieldSummary(str(path), failure, readable=False), None
     found = (screened.boxes, screened.scores, screened.flagged, np.zeros_like(screened.flagged))
     return FieldSummary(str(path), None, True, *found), screened if pictures else None
 
@@ -95,7 +98,7 @@ def screen_slide(
 ) -> ScreenedSlide:
     """Screen each file; with `pictures`, keep what a report shows."""
     each = max(1, (threads or available_cores()) // len(paths))
-    return _counted_once(
+    return count_once(
         map_ahead(
             lambda path: summarise_field(bundle, path, pictures=pictures, threads=each),
             paths,
@@ -104,7 +107,8 @@ def screen_slide(
     )
 
 
-def _counted_once(summaries: Iterable[tuple[FieldSummary, ScreenedField | None]]) -> ScreenedSlide:
+def count_once(summaries: Iterable[tuple[FieldSummary, ScreenedField | None]]) -> ScreenedSlide:
+    """One slide, from what `summarise_field` gave for each of its fields."""
     numbers, census = CellNumbers(), Census()
     fields: list[FieldSummary] = []
     cells_of: dict[int, Array] = {}

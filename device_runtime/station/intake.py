@@ -5,9 +5,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from device_runtime.array_types import Array
 from device_runtime.counting.census import Sightings
 from device_runtime.errors import FieldRejectedError, PictureError, SmearkitError
+from device_runtime.imaging.pictures import PictureSource
 from device_runtime.model.bundle import Bundle
 from device_runtime.records.database import StorageError
 from device_runtime.records.records import Records
@@ -88,7 +88,7 @@ class Intake:
             raise HeldElsewhereError(holders[0])
 
     def record(
-        self, slide_id: int, source: str, picture: bytes | Array, file: FileIdentity | None
+        self, slide_id: int, source: str, picture: PictureSource, file: FileIdentity | None
     ) -> Field:
         """A picture that is not counted is recorded with its reason."""
         try:
@@ -99,7 +99,7 @@ class Intake:
             return self._records.fields.add_rejected(slide_id, source, file, error.rejection)
 
     def count(
-        self, slide_id: int, source: str, picture: bytes | Array, file: FileIdentity | None = None
+        self, slide_id: int, source: str, picture: PictureSource, file: FileIdentity | None = None
     ) -> Field:
         """A picture that is not counted raises its reason, and leaves no record."""
         with self._screening:

@@ -11,6 +11,7 @@ from device_runtime.cameras.feed import Frame, LiveFeed
 from device_runtime.cameras.interface import Camera
 from device_runtime.cameras.shading import correct_shading, measure_shading
 from device_runtime.errors import SmearkitError
+from device_runtime.imaging.pictures import NamedPicture, fields_in
 from device_runtime.model.bundle import Bundle
 from device_runtime.records.records import Records
 from device_runtime.records.rows import Field
@@ -65,13 +66,19 @@ class Microscope:
         self.revision += 1
         return field
 
-    def upload(self, slide_id: int, content: bytes, name: str | None, *, shared: bool) -> Field:
-        """`shared` is the operator's word that another slide's picture belongs here too."""
+    def upload(
+        self, slide_id: int, content: bytes, name: str | None, *, shared: bool
+    ) -> list[Field]:
+        """Record each field in the file.
+
+        `shared` is the operator's word that another slide's picture belongs here too.
+        """
         with self.intake.turn(slide_id):
             file = FileIdentity.of(name, content)
             if not shared:
                 self.intake.require_unheld(slide_id, file)
-            return self.intake.record(slide_id, "upload", content, file)
+            fields = fields_in(NamedPicture(name or "", content))
+            return [self.intake.record(slide_id, "upload", field, file) for field in fields]
 
     def finish(self, slide_id: int, when: str) -> None:
         """Pictures that are being screened are counted first."""

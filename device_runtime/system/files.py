@@ -3,9 +3,11 @@
 import hashlib
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 import platformdirs
 
@@ -34,13 +36,19 @@ def cache_dir() -> Path:
 
 
 def write_atomically(path: Path, content: bytes, *, private: bool = False) -> None:
+    with replacing(path, private=private) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
     """Leave `path` with its old content or the new, never a part. `private` means owner only."""
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700 if private else 0o777)
     draft = path.with_name(f".{secrets.token_hex(6)}.part")
     mode = 0o600 if private else 0o666
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

@@ -14,7 +14,7 @@ import pytest
 
 from device_runtime.model.bundle import DEFAULT_BUNDLE, load_bundle
 from export.flashing import wheels, writing
-from export.flashing.card.installer import boot
+from export.flashing.card.installer import boot, releases
 from export.flashing.card.installer.pi import Pi
 from tests.formats.examples import V1, recorded
 from tests.support.bundles import repack
@@ -29,6 +29,10 @@ RELEASE_FILES = ("usr/local/bin/smearkit", "etc/systemd/system/smearkit.service"
 class FolderPi(Pi):
     def system(self, *command):
         pass
+
+
+class PowerCut(BaseException):
+    pass
 
 
 @pytest.fixture
@@ -160,6 +164,16 @@ def test_a_pi_of_the_first_release_updates_with_its_records_launcher_and_units(
 
 FAULTS = {
     "before migrating": "os._exit(1)",
+    "while migrating": """
+import sqlite3
+connect = sqlite3.connect
+def cut_off(*arguments, **options):
+    connection = connect(*arguments, **options)
+    connection.execute("PRAGMA cache_size = 1")  # Changes then reach the file before they commit.
+    connection.set_trace_callback(lambda sql: "user_version =" in sql and os._exit(1))
+    return connection
+sqlite3.connect = cut_off
+""",
     "after migrating": "import waitress.server as w; w.create_server = None",
     "after its first answer": "import flask; flask.render_template = None",
 }
@@ -182,4 +196,19 @@ def test_an_update_that_fails_its_self_test_changes_neither_launcher_nor_units(o
     (old_pi.payload / "bundle.zip").write_bytes(b"damaged")
     boot.run(old_pi)
     assert "self-test failed" in (old_pi.home / "notice.txt").read_text()
+    assert state_of(old_pi) == before
+
+
+def test_the_boot_after_a_power_cut_between_migrating_and_switching_goes_back(old_pi, monkeypatch):
+    def cut(*_):
+        raise PowerCut
+
+    before = state_of(old_pi)
+    flash(old_pi)
+    monkeypatch.setattr(releases, "_make_current", cut)
+    with pytest.raises(PowerCut):
+        boot.run(old_pi)
+    assert state_of(old_pi) != before
+    (old_pi.payload / "manifest.json").write_text("damaged")
+    boot.run(old_pi)
     assert state_of(old_pi) == before

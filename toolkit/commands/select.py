@@ -21,7 +21,13 @@ _SETS = ("texture", "vgg16", "both")
 
 @click.command()
 @click.option("--data", multiple=True, required=True, help="A folder or zip of class folders.")
-@click.option("--out", type=options.FOLDER, default="runs/selection", show_default=True)
+@click.option(
+    "--out",
+    type=options.FOLDER,
+    default="runs/selection",
+    help="Where selection.json and selection.html go.",
+    show_default=True,
+)
 @click.option(
     "--on", "sets", type=click.Choice(_SETS), multiple=True, default=_SETS, help="[default: each]"
 )
@@ -31,13 +37,21 @@ _SETS = ("texture", "vgg16", "both")
     type=click.IntRange(1, 203),
     multiple=True,
     default=Protocol.counts,
+    help="How many to keep. Repeat it to compare several.",
     show_default=True,
 )
-@click.option("--folds", type=click.IntRange(2), default=Protocol.folds, show_default=True)
+@click.option(
+    "--folds",
+    type=click.IntRange(2),
+    default=Protocol.folds,
+    help="Of the cross-validation.",
+    show_default=True,
+)
 @click.option(
     "--selection-cells",
     type=click.IntRange(20),
     default=Protocol.selection_cells,
+    help="How many training cells each method selects on.",
     show_default=True,
 )
 @training_options.weights

@@ -14,7 +14,13 @@ from toolkit.runs import REPORT, Run, RunMetrics
 
 
 @click.command()
-@click.option("--recipe", type=click.Choice(["field", "paper"]), default="field", show_default=True)
+@click.option(
+    "--recipe",
+    type=click.Choice(["field", "paper"]),
+    default="field",
+    help="The fast field model, or the published VGG16 one.",
+    show_default=True,
+)
 @click.option(
     "--data",
     multiple=True,
@@ -26,7 +32,11 @@ from toolkit.runs import REPORT, Run, RunMetrics
 @click.option("--out", type=options.FOLDER, required=True, help="The run's folder.")
 @click.option("--head", type=training_options.HEADS, help="Fit this head alone.")
 @click.option(
-    "--split", type=click.Choice(["patient", "random"]), default="patient", show_default=True
+    "--split",
+    type=click.Choice(["patient", "random"]),
+    default="patient",
+    help="How to hold out validation and test data.",
+    show_default=True,
 )
 @click.option("--select", type=click.Choice(["congruent"]), help="Paper recipe: select features.")
 @click.option("--features", type=click.IntRange(1, 512), help="How many to select.  [default: 64]")

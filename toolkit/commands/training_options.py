@@ -8,4 +8,10 @@ weights = click.option(
     "--weights", type=FILE, help="VGG16's model.safetensors.  [default: from huggingface.co]"
 )
 HEADS = click.Choice(["logistic", "forest", "boosting", "svm", "knn"])
-seed = click.option("--seed", type=click.IntRange(0, 2**16), default=0, show_default=True)
+seed = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**16),
+    default=0,
+    help="The same seed repeats a run.",
+    show_default=True,
+)

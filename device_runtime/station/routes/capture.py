@@ -36,7 +36,9 @@ def capture_routes(microscope: Microscope) -> Blueprint:
         request.max_content_length = MAX_UPLOAD_BYTES
         name, shared = request.args.get("name", "")[:_MAX_NAME], request.args.get("shared") == "yes"
         content = request.get_data(cache=False)
-        return field_json(microscope.upload(slide_id, content, name or None, shared=shared))
+        fields = microscope.upload(slide_id, content, name or None, shared=shared)
+        first, *others = map(field_json, fields)
+        return first | {"more_fields": others} if others else first
 
     @routes.post(f"/api/slides/<{ID}:slide_id>/hands-free")
     def hands_free(slide_id: int) -> Json:

@@ -33,7 +33,9 @@ async function send(upload, shared) {
   report(upload, null, "Screening");
   try {
     const field = await post(`/api/slides/${slideId}/upload?${new URLSearchParams({ name: file.name, shared })}`, file);
-    report(upload, !field.reason, field.reason ? `Not counted: ${field.reason}.` : `Field ${field.number}: ${fieldText(field)}.`);
+    const fields = [field, ...(field.more_fields ?? [])];
+    const lines = fields.map((one) => (one.reason ? `Not counted: ${one.reason}.` : `Field ${one.number}: ${fieldText(one)}.`));
+    report(upload, fields.some((one) => !one.reason), lines.join(" "));
   } catch (error) {
     const isHeld = Boolean(error.answer?.held_by);
     const question = isHeld ? " Is it really from this patient too?" : "";

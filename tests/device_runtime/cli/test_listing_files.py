@@ -9,9 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from device_runtime.imaging.pictures import read_picture
+from device_runtime.screening import slide
 from device_runtime.synthetic.fields import draw_field
 from device_runtime.system.threads import map_ahead
 from tests.support.commands import json_of, refusal, smearkit
+from tests.support.stations import station
 
 GOOD = ("JPEG", "PNG", "TIFF", "AVIF")
 
@@ -77,3 +80,28 @@ def test_two_folders_are_one_slide_only_if_the_user_says_so(slide_folder, tmp_pa
         assert "smearkit batch" in refusal("screen", *paths)
         assert len(json_of("screen", "--one-slide", *paths)["fields"]) == 2
     assert "smearkit batch" in refusal("screen", tmp_path)
+
+
+def test_a_fault_of_ours_on_one_picture_does_not_end_the_slide(slide_folder, monkeypatch):
+    def fail_on_the_second(bundle, picture, **options):
+        return (
+            next(iter(())) if str(picture).endswith("f1.jpg") else real(bundle, picture, **options)
+        )
+
+    real = slide.screen_field
+    monkeypatch.setattr(slide, "screen_field", fail_on_the_second)
+    fields = json_of("screen", slide_folder, "--threads", 1)["fields"]
+    assert [field["reason_code"] for field in fields] == [None, "failed", None]
+
+
+def test_every_field_of_a_tiff_counts_by_command_and_by_upload(slide_folder, tmp_path, bundle):
+    first, *others = (
+        Image.fromarray(read_picture(p).pixels) for p in sorted(slide_folder.iterdir())
+    )
+    first.save(tmp_path / "all.tif", save_all=True, append_images=others)
+    apart = json_of("screen", slide_folder)["slide"]
+    assert json_of("screen", tmp_path / "all.tif")["slide"] == apart
+    with station(tmp_path / "data", bundle) as operator:
+        operator.start()
+        assert len(operator.upload((tmp_path / "all.tif").read_bytes())["more_fields"]) == 2
+        assert operator.slide["result"]["cells"] == apart["cells"]

@@ -1,0 +1,123 @@
+"""Screen many slides as one stream of fields, so that no core waits at the end of a slide."""
+
+import hashlib
+import importlib.metadata
+import itertools
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from device_runtime.counting.rates import ErrorRates
+from device_runtime.counting.thin_film import Settings, judge_slide
+from device_runtime.imaging.pictures import NamedPicture, fields_in
+from device_runtime.model.bundle import Bundle
+from device_runtime.rejections import Reason
+from device_runtime.reports.rejections import word_rejection
+from device_runtime.screening.field import ScreenedField
+from device_runtime.screening.slide import FieldSummary, ScreenedSlide, count_once, summarise_field
+from device_runtime.system.files import write_atomically
+from device_runtime.system.threads import map_ahead
+from toolkit.batch.folders import SlideFolder
+from toolkit.batch.progress import FieldCells, Progress, SlideRow
+
+# These may pass with the moment: a network drive comes back, or memory is freed.
+_WORTH_ANOTHER_TRY = (Reason.UNREADABLE, Reason.OUT_OF_MEMORY, Reason.FAILED)
+_MAX_REASON = 30_000  # A spreadsheet's cell holds little more.
+
+
+def report_name(slide: Path) -> str:
+    """Safe on every file system, and different for two folders of one name."""
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", slide.name)[:60].strip("-") or "slide"
+    return f"{readable}-{hashlib.sha256(bytes(slide)).hexdigest()[:10]}.html"
+
+
+@dataclass(frozen=True)
+class Batch:
+    bundle: Bundle
+    rates: ErrorRates
+    settings: Settings
+    progress: Progress
+    reports: Path | None = None
+    threads: int | None = None
+
+    @cached_property
+    def _method(self) -> bytes:
+        version = importlib.metadata.version("smearkit")
+        return repr((version, self.bundle.identity, self.rates, self.settings)).encode()
+
+    def _key(self, slide: SlideFolder) -> str | None:
+        try:
+            stats = [(path.name, path.stat()) for path in slide.files]
+        except OSError:
+            return None
+        files = [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats]
+        where = os.path.abspath(slide.path)
+        return hashlib.sha256(self._method + ascii((where, files)).encode()).hexdigest()
+
+    def is_done(self, slide: SlideFolder) -> bool:
+        if not ((key := self._key(slide)) and self.progress.has(slide.path, key)):
+            return False
+        if self.reports is None or self.progress.row(slide.path).result is None:
+            return True
+        # A page from another model or other pictures would not belong to this row.
+        page = self.reports / report_name(slide.path)
+        return page.exists() and page.read_bytes().endswith(_page_mark(key))
+
+    def screen(self, slides: Sequence[SlideFolder]) -> Iterator[SlideFolder]:
+        """Yields each slide when it is done."""
+        # Taken first, so that a file which changes during the batch is screened again.
+        keys = list(map(self._key, slides))
+        for slide in slides:
+            if slide.problem:
+                self.progress.add(None, SlideRow(bytes(slide.path), None, reason=slide.problem), [])
+                yield slide
+
+        def summarise(
+            job: tuple[int, NamedPicture],
+        ) -> tuple[int, tuple[FieldSummary, ScreenedField | None]]:
+            return job[0], summarise_field(self.bundle, job[1], pictures=self.reports is not None)
+
+        jobs = (
+            (number, field)
+            for number, slide in enumerate(slides)
+            for file in slide.files
+            for field in fields_in(file)
+        )
+        results = map_ahead(summarise, jobs, self.threads)
+        for number, fields in itertools.groupby(results, key=lambda result: result[0]):
+            self._keep(slides[number].path, keys[number], count_once(one for _, one in fields))
+            yield slides[number]
+
+    def _keep(self, path: Path, key: str | None, slide: ScreenedSlide) -> None:
+        result = None
+        if any(field.readable for field in slide.fields):
+            result = judge_slide(slide.tally, self.rates, self.settings)
+            if self.reports:
+                from device_runtime.reports.slide_page import slide_report
+
+                calibrated, notice = self.rates.calibrated, f"Slide: {path}"
+                page = slide_report(
+                    slide, result, self.bundle, calibrated=calibrated, notice=notice
+                )
+                page += _page_mark(key)
+                write_atomically(self.reports / report_name(path), page, private=True)
+        rejected = [(field.name, field.reason) for field in slide.fields if field.reason]
+        if any(rejection.reason in _WORTH_ANOTHER_TRY for _, rejection in rejected):
+            key = None
+        reason = " | ".join(f"{name}: {word_rejection(why)}" for name, why in rejected)
+        cells = [_cells(field) for field in slide.fields if not field.reason]
+        reason = reason[:_MAX_REASON].encode(errors="replace").decode()
+        row = SlideRow(bytes(path), result, len(slide.fields), len(cells), reason)
+        self.progress.add(key, row, cells)
+
+
+def _page_mark(key: str | None) -> bytes:
+    return f"\n<!-- {key} -->\n".encode()
+
+
+def _cells(field: FieldSummary) -> FieldCells:
+    columns = (field.boxes, field.scores.round(6), field.flagged, field.repeats)
+    return FieldCells(os.fsencode(field.name), *(column.tolist() for column in columns))

@@ -1,0 +1,23 @@
+"""Read a text file that a person saved, on any system."""
+
+from pathlib import Path
+
+from device_runtime.errors import SmearkitError
+
+MAX_BYTES = 200_000_000
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
+    import charset_normalizer  # Not on a Pi's card, where `batch` must still start.
+
+    check_size(path, max_bytes)
+    best = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1).best()
+    if best is None:
+        raise SmearkitError(f"{path}: not a text file; save it as UTF-8")
+    return str(best)
+
+
+def check_size(path: Path, max_bytes: int) -> None:
+    if path.stat().st_size > max_bytes:
+        raise SmearkitError(f"{path}: over the limit of {max_bytes // 10**6} MB")
