@@ -8,11 +8,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from benchmarks.environment import describe_machine
+from benchmarks.measurements import (
+    MeasuredBundle,
+    Percentiles,
+    Pictures,
+    Results,
+    SustainedSample,
+    ThreadSpeed,
+)
 from benchmarks.processes import IMPORTS_ONLY, run_fresh, run_smearkit
 from device_runtime.errors import FieldRejectedError, PictureError, SmearkitError
 from device_runtime.model.bundle import DEFAULT_BUNDLE, Bundle, load_bundle
@@ -22,7 +29,6 @@ from device_runtime.screening.slide import screen_slide
 from device_runtime.system import machine
 from device_runtime.system.threads import available_cores, prepare_for_threads
 
-FORMAT_VERSION = 1
 STAGES = ("decode", "quality", "find", "crop", "extract", "head")
 _SLIDE_CELLS = 5000
 _log = logging.getLogger(__name__)
@@ -50,7 +56,7 @@ def measure(
     drawn: bool,
     seconds: float,
     sustained: float = 0,
-) -> dict[str, Any]:
+) -> Results:
     """Each part runs for about `seconds`, but at least once, however slow the bundle."""
     prepare_for_threads()
     bundle = load_bundle(bundle_path)
@@ -67,38 +73,32 @@ def measure(
     scaling = []
     for threads in sorted({min(cores, 2**power) for power in range(7)}):
         took = _time_slide(bundle, slide, threads)
-        scaling.append({"threads": threads, "fields_per_second": len(slide) / took})
+        scaling.append(ThreadSpeed(threads, len(slide) / took))
     _log.info("Starting fresh processes")
     screen = ("screen", "--one-slide", "--bundle", str(bundle_path or DEFAULT_BUNDLE), "--")
     repeats = 3 if field_seconds < 1 else 1
     per_cell = {
         stage: sum(timing[stage] for timing in timings) / cells for stage in (*STAGES, "total")
     }
-    return {
-        "format_version": FORMAT_VERSION,
-        "machine": described,
-        "bundle": {"name": bundle.name, "xnnpack": bundle.scorer.extractor.delegated},
-        "pictures": {
-            "drawn": drawn,
-            "distinct": len(usable),
-            "fields_timed": len(timings),
-            "cells": cells,
-        },
-        "stages_ms": {
+    return Results(
+        machine=described,
+        bundle=MeasuredBundle(bundle.name, bundle.scorer.extractor.delegated),
+        pictures=Pictures(drawn, len(usable), len(timings), cells),
+        stages_ms={
             stage: _percentiles([t[stage] for t in timings]) for stage in (*STAGES, "total")
         },
-        "extractor_and_head_ms_per_cell": 1000 * (per_cell["extract"] + per_cell["head"]),
-        "cells_per_second": 1 / per_cell["total"],
-        "seconds_per_slide": _SLIDE_CELLS * per_cell["total"],
-        "scaling": scaling,
-        "cold_start_seconds": min(
+        extractor_and_head_ms_per_cell=1000 * (per_cell["extract"] + per_cell["head"]),
+        cells_per_second=1 / per_cell["total"],
+        seconds_per_slide=_SLIDE_CELLS * per_cell["total"],
+        scaling=scaling,
+        cold_start_seconds=min(
             run_smearkit(*screen, str(usable[0])).seconds for _ in range(repeats)
         ),
-        "imports_seconds": min(run_fresh(IMPORTS_ONLY).seconds for _ in range(3)),
-        "peak_mb": run_smearkit(*screen, *map(str, slide[:20])).peak_mb,
-        "baseline_mb": run_fresh("").peak_mb,
-        "sustained": _sustain(bundle, slide, sustained),
-    }
+        imports_seconds=min(run_fresh(IMPORTS_ONLY).seconds for _ in range(3)),
+        peak_mb=run_smearkit(*screen, *map(str, slide[:20])).peak_mb,
+        baseline_mb=run_fresh("").peak_mb,
+        sustained=_sustain(bundle, slide, sustained),
+    )
 
 
 def _time_fields(
@@ -129,12 +129,12 @@ def _time_slide(bundle: Bundle, files: Sequence[Path], threads: int | None) -> f
     return time.perf_counter() - start
 
 
-def _percentiles(seconds: list[float]) -> dict[str, float]:
+def _percentiles(seconds: list[float]) -> Percentiles:
     values = 1000 * np.percentile(seconds, (50, 95, 99))
-    return dict(zip(("median", "p95", "p99"), values.tolist(), strict=True))
+    return Percentiles(*values.tolist())
 
 
-def _sustain(bundle: Bundle, slide: list[Path], seconds: float) -> list[dict[str, Any]]:
+def _sustain(bundle: Bundle, slide: list[Path], seconds: float) -> list[SustainedSample]:
     """All cores, without rest. A Pi that overheats shows falling speed."""
     samples, start = [], time.perf_counter()
     while time.perf_counter() - start < seconds:
@@ -142,11 +142,6 @@ def _sustain(bundle: Bundle, slide: list[Path], seconds: float) -> list[dict[str
         elapsed = time.perf_counter() - start
         _log.info("%4.0f s: %.2f fields per second", elapsed, rate)
         samples.append(
-            {
-                "seconds": elapsed,
-                "fields_per_second": rate,
-                "temperature_celsius": machine.temperature_celsius(),
-                "throttling": machine.throttling(),
-            }
+            SustainedSample(elapsed, rate, machine.temperature_celsius(), machine.throttling())
         )
     return samples

@@ -1,53 +1,53 @@
 """Show a benchmark's results as a table or a page, and compare two."""
 
-import json
 from pathlib import Path
-from typing import Any
 
-from benchmarks.engine import FORMAT_VERSION
+import msgspec
+from msgspec.structs import astuple
+
+from benchmarks.measurements import FORMAT_VERSION, Results
 from device_runtime.errors import SmearkitError
 from device_runtime.reports.pages import render_page
-
-Results = dict[str, Any]
+from device_runtime.system.versions import decode_versioned
 
 
 def _about(results: Results) -> str:
-    machine, pictures = results["machine"], results["pictures"]
+    machine, pictures = results.machine, results.pictures
     return (
-        f"{results['bundle']['name']} on {machine['pi_model'] or machine['processor']}, "
-        f"{'with' if results['bundle']['xnnpack'] else 'WITHOUT'} XNNPACK; "
-        f"{pictures['fields_timed']} "
-        f"timings of {pictures['distinct']} {'drawn' if pictures['drawn'] else 'given'} fields"
+        f"{results.bundle.name} on {machine.pi_model or machine.processor}, "
+        f"{'with' if results.bundle.xnnpack else 'WITHOUT'} XNNPACK; "
+        f"{pictures.fields_timed} "
+        f"timings of {pictures.distinct} {'drawn' if pictures.drawn else 'given'} fields"
     )
 
 
 def _figures(results: Results) -> dict[str, float]:
     figures = {
-        "Extractor and head, ms per cell": results["extractor_and_head_ms_per_cell"],
-        "Cells per second, one thread": results["cells_per_second"],
-        "Seconds per 5,000 cells, one thread": results["seconds_per_slide"],
+        "Extractor and head, ms per cell": results.extractor_and_head_ms_per_cell,
+        "Cells per second, one thread": results.cells_per_second,
+        "Seconds per 5,000 cells, one thread": results.seconds_per_slide,
         **{
-            f"Fields per second, threads: {row['threads']}": row["fields_per_second"]
-            for row in results["scaling"]
+            f"Fields per second, threads: {row.threads}": row.fields_per_second
+            for row in results.scaling
         },
-        "Cold start to first result, s": results["cold_start_seconds"],
-        "Imports alone, s": results["imports_seconds"],
-        "Peak memory, MB": results["peak_mb"],
-        "Empty Python, MB": results["baseline_mb"],
+        "Cold start to first result, s": results.cold_start_seconds,
+        "Imports alone, s": results.imports_seconds,
+        "Peak memory, MB": results.peak_mb,
+        "Empty Python, MB": results.baseline_mb,
     }
-    if samples := results["sustained"]:
+    if samples := results.sustained:
         figures["Sustained speed, last over first"] = (
-            samples[-1]["fields_per_second"] / samples[0]["fields_per_second"]
+            samples[-1].fields_per_second / samples[0].fields_per_second
         )
     return {name: float(value) for name, value in figures.items() if value is not None}
 
 
 def as_table(results: Results) -> str:
     lines = [_about(results), "", f"{'ms per field':<14}{'median':>10}{'95th':>10}{'99th':>10}"]
-    for stage, times in results["stages_ms"].items():
-        lines.append(f"{stage:<14}" + "".join(f"{value:10.2f}" for value in times.values()))
+    for stage, times in results.stages_ms.items():
+        lines.append(f"{stage:<14}" + "".join(f"{value:10.2f}" for value in astuple(times)))
     lines += ["", *(f"{name:<38}{value:10.4g}" for name, value in _figures(results).items())]
-    if throttling := results["machine"]["throttling"]:
+    if throttling := results.machine.throttling:
         lines.append(f"The Pi has reported: {', '.join(throttling)}.")
     return "\n".join(lines)
 
@@ -56,7 +56,7 @@ def as_page(results: Results) -> bytes:
     return render_page(
         "benchmarks",
         "bench.html",
-        results=results,
+        results=msgspec.to_builtins(results),
         about=_about(results),
         figures=_figures(results),
     )
@@ -75,13 +75,8 @@ def compare(first: Path, second: Path) -> str:
 
 def _read(path: Path) -> tuple[str, dict[str, float]]:
     try:
-        results = json.loads(path.read_bytes())
-        if results["format_version"] > FORMAT_VERSION:
-            raise SmearkitError(f"{path}: the results have a newer format; update smearkit")
-        stages = {
-            f"{stage}, median ms": float(times["median"])
-            for stage, times in results["stages_ms"].items()
-        }
-        return _about(results), stages | _figures(results)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise SmearkitError(f"{path}: not the results of `smearkit bench`") from error
+        results = decode_versioned(path.read_bytes(), Results, FORMAT_VERSION, f"{path}: the file")
+    except msgspec.DecodeError as error:
+        raise SmearkitError(f"{path}: not the results of `smearkit bench` ({error})") from error
+    stages = {f"{stage}, median ms": times.median for stage, times in results.stages_ms.items()}
+    return _about(results), stages | _figures(results)

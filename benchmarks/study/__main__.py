@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import msgspec
 
 from benchmarks.emulation import CPUS, debian_root, unpack_wheels
 from benchmarks.environment import describe_machine
@@ -61,7 +62,7 @@ def _run_suite(work: Path, fields: Path, name: str) -> dict[str, Any]:
         | {"seconds": entry["stats"]["median"] / entry["extra_info"].get("batch", 1)}
         for entry in json.loads(report.read_bytes())["benchmarks"]
     }
-    return results | {"machine": machine, "date": date.today().isoformat()}
+    return results | {"machine": msgspec.to_builtins(machine), "date": date.today().isoformat()}
 
 
 @click.command()

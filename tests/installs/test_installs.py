@@ -49,8 +49,11 @@ def cells_of(result):
     return [cell for field in result["fields"] for cell in field["cells"]]
 
 
+@pytest.mark.real_data
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_base_install_screens_and_flashes_but_does_not_train(tmp_path, slide_folder, source):
+def test_the_base_install_screens_and_flashes_but_does_not_train(
+    tmp_path, slide_folder, smears, source
+):
     requirement = f"git+{PROJECT.as_uri()}"
     if source == "wheel":
         run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, PROJECT, cwd=tmp_path)
@@ -60,13 +63,17 @@ def test_the_base_install_screens_and_flashes_but_does_not_train(tmp_path, slide
         programs.parent.glob("lib/*/site-packages/s[ck][il][pe]*")
     )  # SciPy, scikit-learn.
 
-    result = json.loads(
-        run(programs / "smearkit", "screen", slide_folder, "--json", cwd=tmp_path).stdout
-    )
-    assert (result["bundle"]["xnnpack"], result["slide"]["outcome"]) == (
-        True,
-        json_of("screen", slide_folder)["slide"]["outcome"],
-    )
+    real = smears / "fields/mpidb"
+    result = json.loads(run(programs / "smearkit", "screen", real, "--json", cwd=tmp_path).stdout)
+    assert result["bundle"]["xnnpack"]
+    assert result["slide"] == json_of("screen", real)["slide"]
+    assert result["slide"]["flagged"] > 0
+    by_api = "import sys; from device_runtime import load_bundle, screen_slide\n"
+    by_api += "print(screen_slide(load_bundle(), sys.argv[1]).flagged)"
+    printed = run(programs / "python", "-c", by_api, real, cwd=tmp_path).stdout
+    assert int(printed) == result["slide"]["flagged"]
+    assert list(programs.parent.glob("lib/*/site-packages/device_runtime/py.typed"))
+    run(programs / "smearkit", "batch", slide_folder, "--out", "table.csv", cwd=tmp_path)
     run(programs / "smearkit", "demo", "--fields", "1", cwd=tmp_path)
     run(programs / "smearkit", "bench", slide_folder, "--seconds", "0", cwd=tmp_path)
     run(programs / "smearkit", "flash", make_card(tmp_path / "boot"), cwd=tmp_path)

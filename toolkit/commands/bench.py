@@ -1,4 +1,3 @@
-import json
 import tempfile
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from device_runtime.cli import options
 from device_runtime.imaging.listing import list_pictures
 from device_runtime.synthetic.slide import write_drawn_slide
 from device_runtime.system.files import write_atomically
+from device_runtime.system.versions import encode_indented
 
 
 @click.command()
@@ -48,8 +48,8 @@ def bench(
         measured = measure(
             bundle_path, files, drawn=not paths, seconds=seconds, sustained=sustained
         )
-    text = json.dumps(measured, indent=1)
+    text = encode_indented(measured)
     click.echo(text if as_json else results.as_table(measured))
     if out:
-        write_atomically(out / "bench.json", text.encode())
+        write_atomically(out / "bench.json", text)
         write_atomically(out / "bench.html", results.as_page(measured))
