@@ -15,6 +15,7 @@ from device_runtime.counting.rates import ErrorRates
 from device_runtime.imaging.cropping import cut_cells
 from device_runtime.imaging.illumination import lit_view
 from device_runtime.model import bundle as layout
+from device_runtime.model.cell_classes import parasite_scores
 from device_runtime.model.finder import CellFinder
 from device_runtime.model.head import load_head
 from device_runtime.model.manifest import (
@@ -106,14 +107,11 @@ class TrainedModel:
 def build_bundle(model: TrainedModel, sample: CheckSample) -> bytes:
     """The bundle's zip. Raises `ExportError` if it would not score as the trained model does."""
     head, members, difference = _checked_scorer(model, model.head_name, sample.int8)
-    int8_right, float_right = (
-        int(
-            np.sum(
-                (reference_scores(model.estimator, features) >= model.threshold) == sample.labels
-            )
-        )
+    flags = (
+        parasite_scores(reference_scores(model.estimator, features)) >= model.threshold
         for features in (sample.int8, sample.float32)
     )
+    int8_right, float_right = (int(np.sum(flagged == sample.labels)) for flagged in flags)
     count = len(sample.labels)
     if (cost := (float_right - int8_right) / count) > MAX_INT8_COST:
         raise ExportError(

@@ -12,7 +12,7 @@ import m2cgen
 import numpy as np
 from scipy.special import expit, logit
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
@@ -36,11 +36,12 @@ class StoredHead:
 
 
 def reference_scores(estimator: Any, features: Array) -> Array:
-    """scikit-learn's scores between 0 and 1. An SVM's margin goes through the logistic function."""
+    """scikit-learn's outputs, shaped as a head's. An SVM's margin goes through the logistic."""
     features = features.astype(np.float64)
     if isinstance(estimator, SVC):
         return expit(estimator.decision_function(features))
-    return estimator.predict_proba(features)[:, 1]
+    chances = estimator.predict_proba(features)
+    return chances[:, 1] if chances.shape[1] == 2 else chances
 
 
 def transpile(estimator: Any) -> StoredHead:
@@ -101,7 +102,12 @@ def _python(kind: str, functions: list[str]) -> StoredHead:
 
 
 def _logistic(estimator: Any) -> StoredHead:
-    return _python("logit_sum", _functions([estimator]))
+    if len(estimator.classes_) == 2:
+        return _python("logit_sum", _functions([estimator]))
+    lines = [LinearRegression() for _ in estimator.classes_]  # One function for each class's logit.
+    for line, weights, intercept in zip(lines, estimator.coef_, estimator.intercept_, strict=True):
+        line.coef_, line.intercept_ = weights, intercept
+    return _python("softmax", _functions(lines))
 
 
 def _forest(estimator: Any) -> StoredHead:

@@ -36,6 +36,7 @@ class RunMetrics(msgspec.Struct, frozen=True, kw_only=True):
     best_head: str
     heads: dict[str, CellFigures]
     laboratories: dict[str, FieldFigures]
+    left_out: dict[str, FieldFigures] = {}
 
     @classmethod
     def of(cls, settings: str, models: Sequence[TrainedModel], sample: CheckSample) -> Self:
@@ -56,6 +57,7 @@ class RunMetrics(msgspec.Struct, frozen=True, kw_only=True):
             best_head=best.head_name,
             heads={name: test.cells for name, test in tests.items()},
             laboratories=tests[best.head_name].laboratories,
+            left_out=best.provenance.left_out or {},
         )
 
 

@@ -19,7 +19,7 @@ from device_runtime.screening.field import screen_field
 from export.quantising import converter_for, to_int8
 from export.transpiling import reference_scores, transpile
 from toolkit.datasets.cells import LabelledCell
-from toolkit.datasets.splits import TEST, divide
+from toolkit.datasets.splits import TEST, Part, divide
 from toolkit.evaluation.metrics import score_cells
 from toolkit.features import cached_features
 from toolkit.recipes.paper.extractor import PaperExtractor, calibration_cells, short_hash
@@ -83,7 +83,7 @@ def measure_accuracy(
     folder: Path, cells: Sequence[LabelledCell], run: Run, pruned: Run
 ) -> dict[str, float]:
     """By file name. Extractors share the logistic head and a sample of the test cells."""
-    test = divide(cells, [], "patient", 0)[0][TEST]
+    test = divide(Part(list(cells), []), "patient", 0)[0][TEST]
     chosen = test.sample(CHECK_CELLS, 0).cells
     model, sample = run.load_model("logistic")
     features = {"vgg16-int8.tflite": sample.int8, "vgg16-float32.keras": sample.float32}

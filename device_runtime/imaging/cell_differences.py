@@ -19,23 +19,25 @@ WHITE_CELL_DENSITY = 1.1
 """What is denser than its field by more than this is seldom a healthy red cell."""
 
 
-def against_field(view: LitView, cells: Outlines, peers: Outlines | None = None) -> Array:
-    """(n, 4): RGB density above the typical cell's, as a share of its green, and log relative size.
-
-    The typical cell is the median of `peers`, which are the `cells` themselves unless given.
-    """
+def against_field(view: LitView, cells: Outlines) -> Array:
+    """(n, 4): RGB density above the typical cell's, over its green, and log relative size."""
     if not len(cells):
         return np.empty((0, 4))
-    density = _density(view, cells)
-    typical = np.median(density if peers is None else _density(view, peers), axis=0)
-    size = np.log(cells.diameters / np.median((peers or cells).diameters))
+    density = cell_densities(view, cells)
+    typical = np.median(density, axis=0)
+    size = np.log(cells.diameters / np.median(cells.diameters))
     return np.column_stack([(density - typical) / max(typical[1], MIN_DENSITY), size])
 
 
-def _density(view: LitView, cells: Outlines) -> Array:
+def cell_densities(view: LitView, cells: Outlines) -> Array:
     """Each cell's median RGB density above the glass beneath it."""
     spokes = cells.rays[..., None] * directions(RAYS)
     points = cells.centres[:, None] + np.hstack([0.45 * spokes, 0.72 * spokes])
-    on_grid = cells.centres[:, None] / view.pixels.shape[1::-1] * view.glass.shape[1::-1]
     inside = np.median(OPTICAL_DENSITY[sample_at(view.pixels, points)], axis=1)
-    return inside - sample_at(view.glass, on_grid)[:, 0]
+    return inside - glass_beneath(view, cells)
+
+
+def glass_beneath(view: LitView, cells: Outlines) -> Array:
+    """(n, 3): the optical density that bare glass would have at each cell."""
+    on_grid = cells.centres[:, None] / view.pixels.shape[1::-1] * view.glass.shape[1::-1]
+    return sample_at(view.glass, on_grid)[:, 0]

@@ -66,6 +66,8 @@ def open_bundle(file: io.BufferedIOBase) -> Bundle:
         manifest, identity, members = _read_verified(file)
         scorer = _tested_scorer(manifest, members)
         if first := manifest.first_look:
+            if first.preprocessing.method != manifest.preprocessing.method:
+                raise BundleError("its two looks do not share their preprocessing")
             look = FirstLook(_tested_scorer(first, members, FIRST_LOOK), first.clears_below)
             scorer = replace(scorer, first_look=look)
         finder = CellFinder(members[FINDER])

@@ -60,7 +60,7 @@ class FoundCells:
         """Whether enough of a cell is clear of the edge, and of surer cells, to call it healthy."""
         covered = np.zeros(len(self.outlines))
         rays, diameters = self.outlines.rays, self.outlines.diameters
-        for weaker, surer, offsets in _rivals(self.outlines, self.confidence, 1.5):
+        for weaker, surer, offsets in rivals(self.outlines, self.confidence, 1.5):
             ray = np.rint(np.angle(offsets) / (2 * np.pi) * RAYS).astype(int)
             depth = (
                 rays[weaker, ray % RAYS] + rays[surer, (ray + RAYS // 2) % RAYS] - np.abs(offsets)
@@ -161,12 +161,12 @@ def read_peaks(maps: Array, min_confidence: float) -> tuple[Outlines, Array]:
 def _distinct(outlines: Outlines, confidence: Array) -> tuple[Outlines, Array]:
     """Of two peaks on one cell, keep the surer."""
     keep = np.ones(len(outlines), bool)
-    for weaker, _, _ in _rivals(outlines, confidence, 0.42):
+    for weaker, _, _ in rivals(outlines, confidence, 0.42):
         keep[weaker] = False
     return outlines[keep], confidence[keep]
 
 
-def _rivals(
+def rivals(
     outlines: Outlines, confidence: Array, reach: float
 ) -> Iterator[tuple[Array, Array, Array]]:
     """Pairs of cells within `reach` diameters: the less sure, the surer, and the way between them.

@@ -10,9 +10,10 @@ import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.errors import BundleError
+from device_runtime.model.cell_classes import CellClass
 
 Head = Callable[[Array], Array]
-"""Maps features (n, k) to scores (n,) between 0 and 1."""
+"""Maps features (n, k) to scores (n,) between 0 and 1, or to classes' scores that sum to 1."""
 
 MAX_FUNCTION_BYTES = 4_000_000
 _PLAIN = (
@@ -24,8 +25,8 @@ _VARIABLE = re.compile(r"input|var[0-9]+")
 
 
 def load_head(kind: str, content: bytes) -> Head:
-    """`kind` is `logit_sum` or `vote_mean` for Python source, `svm` or `knn` for arrays."""
-    if kind in ("logit_sum", "vote_mean"):
+    """`logit_sum`, `vote_mean` and `softmax` are Python source; `svm` and `knn` are arrays."""
+    if kind in ("logit_sum", "vote_mean", "softmax"):
         return _python_head(content.decode(), kind)
     if kind in ("svm", "knn"):
         with np.load(io.BytesIO(content), allow_pickle=False) as stored:
@@ -44,11 +45,19 @@ def _python_head(source: str, kind: str) -> Head:
     if not terms:
         raise BundleError("the head is empty")
 
+    if kind == "softmax" and len(terms) != len(CellClass):
+        raise BundleError(f"the head has {len(terms)} classes, not {len(CellClass)}")
+
+    def classify(features: Array) -> Array:
+        logits = np.array([[term(row) for term in terms] for row in features.tolist()])
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
     def score(features: Array) -> Array:
         sums = np.array([sum(term(row) for term in terms) for row in features.tolist()])
         return sums / len(terms) if kind == "vote_mean" else logistic(sums)
 
-    return score
+    return classify if kind == "softmax" else score
 
 
 def _compile_term(text: str) -> Callable[[list[float]], Any]:

@@ -6,7 +6,7 @@ from device_runtime.counting.rates import ErrorRates
 from device_runtime.model.preprocessing import METHODS
 from device_runtime.model.provenance import Provenance
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class PreprocessingEntry(msgspec.Struct, frozen=True):

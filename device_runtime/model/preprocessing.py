@@ -1,94 +1,21 @@
-"""Turn cells on black into an extractor's input. Training and the Pi share this code.
+"""Turn cells into an extractor's input. Training and the Pi share this code."""
 
-It works on whole batches, because a call for each cell would keep other threads waiting.
-"""
-
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import cv2
 import numpy as np
 
 from device_runtime.array_types import Array
-from device_runtime.imaging.density import BLACK, OPTICAL_DENSITY
+from device_runtime.imaging.close_ups import CloseUps, Surroundings, on_bare_glass, outline_masks
+from device_runtime.imaging.density import OPTICAL_DENSITY
+from device_runtime.model.cut_out_density import excess_density, square_cells
 
-# By the cell's median level, then the pixel's.
-_COMPRESSED = np.arcsinh((OPTICAL_DENSITY - OPTICAL_DENSITY[:, None]) / 0.08).clip(-3.5, 3.5)
-_DIFFERENCE_GAIN = np.array([0.8, 0.8, 0.8, 3])
-_SMOOTHED_ABOVE = 84  # Pixels across. Averaging is slow, so smaller cells go without.
-_JOINED = 32  # Cells whose pixels go through OpenCV as one row.
-
-
-def unit_rgb(cells: Sequence[Array], side: int, _differences: Array) -> Array:
-    """The paper's input: each picture stretched to a square, with pixels in [0, 1]."""
-    return np.stack([cv2.resize(cell, (side, side)) for cell in cells]) / np.float32(255)
-
-
-def square_cells(cells: Sequence[Array], side: int) -> tuple[Array, Array]:
-    """Stretch cells to squares: RGB (n, side, side, 3), with no black bleeding in, and masks."""
-    squares = np.empty((len(cells), side, side, 4), np.uint8)
-    for cell, square in zip(_with_masks(cells), squares, strict=True):
-        method = cv2.INTER_AREA if min(cell.shape[:2]) > _SMOOTHED_ABOVE else cv2.INTER_LINEAR
-        cv2.resize(cell, (side, side), square, interpolation=method)
-    stacked = squares.reshape(-1, side, 4)
-    colours, covers = cv2.cvtColor(stacked, cv2.COLOR_RGBA2RGB), cv2.extractChannel(stacked, 3)
-    restored = cv2.divide(colours, cv2.cvtColor(covers, cv2.COLOR_GRAY2RGB), scale=255)
-    masks = cv2.threshold(covers, 160, 255, cv2.THRESH_BINARY)[1]
-    return restored.reshape(-1, side, side, 3), masks.reshape(-1, side, side)
-
-
-def _with_masks(cells: Sequence[Array]) -> Iterator[Array]:
-    """Each cell with a fourth channel, which is 255 within it."""
-    for start in range(0, len(cells), _JOINED):
-        some = cells[start : start + _JOINED]
-        joined = b"".join(cell.ravel().data for cell in some)
-        row = np.frombuffer(joined, np.uint8).reshape(1, -1, 3)
-        grey = cv2.cvtColor(row, cv2.COLOR_RGB2GRAY)
-        inside = cv2.threshold(grey, BLACK, 255, cv2.THRESH_BINARY)[1]
-        remaining = cv2.insertChannel(inside, cv2.cvtColor(row, cv2.COLOR_RGB2RGBA), 3)[0]
-        for cell in some:
-            height, width = cell.shape[:2]
-            yield remaining[: height * width].reshape(height, width, 4)
-            remaining = remaining[height * width :]
-
-
-def median_colours(colours: Array, masks: Array) -> Array:
-    """(n, 3), from every fourth row and column within each mask."""
-    inside = masks[:, 1::4, 1::4].reshape(len(masks), 1, -1)
-    samples = colours[:, 1::4, 1::4].transpose(0, 3, 1, 2).reshape(len(masks), 3, -1)
-    ordered = np.sort(
-        samples | ~inside, kind="stable"
-    )  # What is outside becomes 255, and goes last.
-    return ordered[np.arange(len(masks)), :, np.count_nonzero(inside, axis=(1, 2)) // 2]
-
-
-def excess_density(colours: Array, masks: Array, differences: Array) -> Array:
-    """Optical density above each cell's own median, in four channels that are zero outside it.
-
-    The subtraction cancels the lamp, the white balance and the cell's own stain. The inverse
-    hyperbolic sine lets a faint ring and a black pigment grain share eight bits. The cell's
-    difference from its field is then added, which leaves the fourth channel to its size.
-    """
-    count, side = masks.shape[:2]
-    tables = np.zeros((count, 4, 256), np.float32)
-    tables[:, :3] = _COMPRESSED[median_colours(colours, masks)]
-    tables += (differences * _DIFFERENCE_GAIN).clip(-1.5, 1.5).astype(np.float32)[..., None]
-    tables[..., 0] = 0  # Level 0 is kept for what lies outside the cell.
-    levels = cv2.cvtColor(np.maximum(colours, 1).reshape(-1, side, 3), cv2.COLOR_RGB2RGBA)
-    levels = cv2.copyTo(levels, masks.reshape(-1, side)).reshape(count, side, side * 4)
-    starts = np.tile(np.arange(0, tables.size, 256).reshape(count, 1, 4), side)
-    return tables.take(np.add(levels, starts)).reshape(count, side, side, 4)
-
-
-def relative_density(cells: Sequence[Array], side: int, differences: Array) -> Array:
-    """The field model's input."""
-    return excess_density(*square_cells(cells, side), differences)
-
-
-METHODS: dict[str, Callable[[Sequence[Array], int, Array], Array]] = {
-    "unit_rgb": unit_rgb,
-    "relative_density": relative_density,
-}
+IN_SURROUNDINGS = "surrounding_density"
+METHODS = ("unit_rgb", "relative_density", IN_SURROUNDINGS)
+Cells: TypeAlias = Sequence[Array] | Surroundings
+"""RGB uint8 cells on black, of any size, or the cells of a field where they lie."""
 
 
 @dataclass(frozen=True)
@@ -98,11 +25,49 @@ class Preprocessing:
     method: str
     side: int
 
-    def __call__(self, cells: Sequence[Array], differences: Array | None = None) -> Array:
-        """RGB uint8 cells on black, of any size, to float32 (n, side, side, channels).
+    @property
+    def sees_surroundings(self) -> bool:
+        return self.method == IN_SURROUNDINGS
 
-        `differences` come from `against_field`. A cell with no field differs by nothing.
+    def __call__(self, cells: Cells, differences: Array | None = None) -> Array:
+        """Float32 (n, side, side, channels).
+
+        `differences` come from `against_field`, for `relative_density`. A cell with no field
+        differs by nothing.
         """
-        if differences is None:
-            differences = np.zeros((len(cells), 4))
-        return METHODS[self.method](cells, self.side, differences)
+        side = self.side
+        if isinstance(cells, Surroundings):
+            return surrounding_density(cells.close_ups(side))
+        if self.sees_surroundings:
+            return surrounding_density(
+                CloseUps.joined([on_bare_glass(c).close_ups(side) for c in cells])
+            )
+        if self.method == "unit_rgb":  # The paper's: stretched to a square, with pixels in [0, 1].
+            return np.stack([cv2.resize(cell, (side, side)) for cell in cells]) / np.float32(255)
+        apart = np.zeros((len(cells), 4)) if differences is None else differences
+        return excess_density(*square_cells(cells, side), apart)
+
+
+def surrounding_density(close_ups: CloseUps) -> Array:
+    """Each close-up's light above its cell's in three channels, and its outline in a fourth.
+
+    An ordinary cell is then grey in any lamp and stain, and a parasite keeps its own dyes' colours.
+    A cell that is far from its field's typical one is corrected only in part, so that this shows.
+    """
+    count, side = close_ups.pixels.shape[:2]
+    strength = close_ups.typical[:, 1:2].clip(0.08)
+    apart = close_ups.cell_densities() - close_ups.typical
+    apart /= (np.abs(apart).max(axis=1, keepdims=True) / (0.3 * strength)).clip(1)
+    level = (close_ups.glass + close_ups.typical + apart).astype(np.float32)
+    # Haze and a pale stain take contrast from the parasite as they do from the cell.
+    unit = (0.1 * (strength / 0.4) ** 0.6).astype(np.float32)
+    tables = np.empty((count, 256, 1, 4), np.float32)
+    lighter = (level[:, None] - OPTICAL_DENSITY[:, None]) / unit[:, None]
+    tables[:, :, 0, :3] = (0.75 * np.arcsinh(lighter)).clip(-3, 3)
+    tables[:, :, 0, 3] = np.linspace(-1, 1, 256)
+    levels = cv2.cvtColor(close_ups.pixels.reshape(-1, side, 3), cv2.COLOR_RGB2RGBA)
+    levels[..., 3] = outline_masks(close_ups.rays, side).reshape(-1, side) * 255
+    inputs = np.empty((count, side, side, 4), np.float32)
+    for picture, table, into in zip(levels.reshape(inputs.shape), tables, inputs, strict=True):
+        cv2.LUT(picture, table, into)
+    return inputs

@@ -43,6 +43,11 @@ class FieldFigures(msgspec.Struct, frozen=True, kw_only=True):
     false_flags_per_1000: float | None
     false_flags_per_1000_interval: Interval | None
     white_cells_flagged: int
+    white_cells_labelled: int | None = None  # In accepted fields.
+    fields_with_a_flag: float | None = None
+    parasites_found: float | None = None
+    sensitivity_at_15: float | None = None  # Where 15 in 1,000 other cells would be flagged.
+    passed_by_first_look: float | None = None  # Of the parasites that the close look would flag.
 
 
 class HeldOutFigures(msgspec.Struct, frozen=True):
@@ -76,3 +81,4 @@ class Provenance(msgspec.Struct, frozen=True, kw_only=True):
     selected_features: list[int] | None = None
     training_data: TrainingData | None = None
     test: HeldOutFigures | None = None
+    left_out: dict[str, FieldFigures] | None = None  # By shorter trainings without that laboratory.

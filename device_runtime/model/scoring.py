@@ -1,23 +1,34 @@
-"""Preprocessing, extractor and head: from cells on black to scores."""
+"""Preprocessing, extractor and head: from cells to scores."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 
 from device_runtime.array_types import Array
+from device_runtime.imaging.close_ups import Surroundings
+from device_runtime.model.cell_classes import CellClass, parasite_scores
 from device_runtime.model.head import Head
 from device_runtime.model.network import Network
-from device_runtime.model.preprocessing import Preprocessing
+from device_runtime.model.preprocessing import Cells, Preprocessing
 from device_runtime.system.threads import map_ahead
 
 Stopwatch = Callable[[str], AbstractContextManager[object]]
 """Given a stage's name, returns the context in which that stage runs."""
 
 CLEARED_SCALE = 0.1
-"""The close look gives cleared cells about this share of the first look's less sure score."""
-_BATCH_CELLS, _MAX_BATCHED_SIDE = 96, 64
+"""A cleared cell keeps this share of its first score, so that cleared cells still rank."""
+_BATCH_PIXELS = 96 * 32**2
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """`scores` (n,) rank the cells. `classes` (n, classes) is zero if a head has no classes."""
+
+    scores: Array
+    classes: Array
+    looked_closely: Array
 
 
 @dataclass(frozen=True)
@@ -29,32 +40,53 @@ class Scorer:
 
     @property
     def batch_size(self) -> int:
-        return _BATCH_CELLS if self.preprocessing.side <= _MAX_BATCHED_SIDE else 1
+        return max(1, _BATCH_PIXELS // self.preprocessing.side**2)
 
     def __call__(
         self,
-        cells: Sequence[Array],
+        cells: Cells,
         differences: Array | None = None,
         stopwatch: Stopwatch = nullcontext,
         threads: int = 1,
     ) -> Array:
-        """Scores (n,) between 0 and 1, for RGB uint8 cells of any size."""
-        scores, pending = np.empty(len(cells)), np.arange(len(cells))
-        if self.first_look:
-            quick = self.first_look.scorer(cells, differences, stopwatch, threads)
-            pending = np.flatnonzero(self.first_look.passes_on(quick))
-            scores = quick * CLEARED_SCALE
+        """Scores (n,) between 0 and 1."""
+        return self.judge(cells, differences, stopwatch, threads).scores
 
-        def score_batch(start: int) -> Array:
-            batch = pending[start : start + self.batch_size]
+    def judge(
+        self,
+        cells: Cells,
+        differences: Array | None = None,
+        stopwatch: Stopwatch = nullcontext,
+        threads: int = 1,
+        unusual: Array | bool = False,
+    ) -> Judgement:
+        """The cells marked `unusual` get the close look, whatever the first look says."""
+        count = len(cells)
+        scores, classes = np.empty(count), np.zeros((count, len(CellClass)))
+        closely = np.ones(count, bool)
+        if self.first_look:
+            quick = self.first_look.scorer.judge(cells, differences, stopwatch, threads)
+            closely = self.first_look.passes_on(quick.scores) | unusual
+            scores, classes = quick.scores * CLEARED_SCALE, quick.classes
+        if isinstance(cells, Surroundings):
+            with stopwatch("crop"):
+                cells = cells.fit_for(self.preprocessing.side)
+
+        def score_batch(batch: Array) -> Array:
             apart = None if differences is None else differences[batch]
             with stopwatch("crop"):
-                inputs = self.preprocessing([cells[index] for index in batch], apart)
+                some = (
+                    cells[batch] if isinstance(cells, Surroundings) else [cells[i] for i in batch]
+                )
+                inputs = self.preprocessing(some, apart)
             return self.score_inputs(inputs, stopwatch)
 
-        starts = range(0, len(pending), self.batch_size)
-        scores[pending] = np.concatenate([[], *map_ahead(score_batch, starts, threads)])
-        return scores
+        pending, size = np.flatnonzero(closely), self.batch_size
+        batches = [pending[start : start + size] for start in range(0, len(pending), size)]
+        for batch, outputs in zip(batches, map_ahead(score_batch, batches, threads), strict=True):
+            scores[batch] = parasite_scores(outputs)
+            classes[batch] = outputs if outputs.ndim == 2 else 0
+        return Judgement(scores, classes, closely)
 
     def score_inputs(self, inputs: Array, stopwatch: Stopwatch = nullcontext) -> Array:
         with stopwatch("extract"):

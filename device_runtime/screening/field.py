@@ -6,19 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from device_runtime.array_types import Array
-from device_runtime.imaging.cell_differences import WHITE_CELL_DENSITY, against_field
-from device_runtime.imaging.cropping import cut_cells
 from device_runtime.imaging.illumination import LitView, lit_view
 from device_runtime.imaging.outlines import Outlines
 from device_runtime.imaging.pictures import Picture, PictureSource, read_picture
 from device_runtime.model.bundle import Bundle
 from device_runtime.model.finder import FoundCells
 from device_runtime.model.scoring import Stopwatch
+from device_runtime.screening.counted_cells import count_cells
 from device_runtime.screening.quality import check_cells, check_lighting
 
 WORKING_PIXELS = 4_200_000
 _ENOUGH_DIAMETER = 44
-_PLATELET_SIZE = 0.55
 
 
 @dataclass(frozen=True)
@@ -30,6 +28,7 @@ class ScreenedField:
     outlines: Outlines
     scores: Array
     flagged: Array
+    classes: Array  # (n, classes); zero from a bundle that tells none apart.
 
     @property
     def view_boxes(self) -> Array:
@@ -62,16 +61,10 @@ def screen_field(
         max_pixels *= 4
     with stopwatch("quality"):
         check_cells(view, found, picture.reduction)
-    with stopwatch("crop"):
-        outlines = found.outlines[found.in_view]
-        cells, differences = cut_cells(view, outlines), against_field(view, outlines)
-    scores = bundle.scorer(cells, differences, stopwatch, threads)
-    flagged = scores >= bundle.threshold
-    # A partly hidden or very dense cell is not counted as healthy, but a flag on it stands.
-    ordinary = found.unobscured[found.in_view] & (differences[:, 1] < WHITE_CELL_DENSITY)
-    counted = (flagged | ordinary) & (outlines.diameters > _PLATELET_SIZE * found.diameter)
+    cells = count_cells(bundle, view, found, stopwatch, threads)
+    flagged = cells.scores >= bundle.threshold
     return ScreenedField(
-        view, picture.reduction, outlines[counted], scores[counted], flagged[counted]
+        view, picture.reduction, cells.outlines, cells.scores, flagged, cells.classes
     )
 
 

@@ -65,28 +65,6 @@ def older_stage(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array
     return density
 
 
-def amoeboid(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
-    """A growing P. vivax: a chromatin dot, with faint, wandering strands of cytoplasm."""
-    density = _stippling(canvas, stain, rng) * rng.uniform(0, 0.6)
-    for _ in range(1 if rng.random() < 0.8 else 2):
-        dot = point_within(rng, 0.7)
-        strands = [
-            canvas.strand(
-                meander(rng, dot, rng.uniform(0.4, 1.3), rng.uniform(1.5, 5)),
-                rng.uniform(0.025, 0.06),
-            )
-            for _ in range(rng.integers(1, 3))
-        ]
-        uneven = (1 + 0.5 * canvas.texture(rng, 0.2)).clip(0)
-        density += np.max(strands, axis=0) * uneven * stain.cytoplasm * rng.uniform(0.06, 0.25)
-        size = rng.uniform(0.065, 0.12)
-        vacuole = canvas.dot(point_at(rng, 1.8 * size, dot), rng.uniform(0.1, 0.22))
-        density -= vacuole * stain.chromatin * rng.uniform(0, 0.3)
-        chromatin = canvas.shape(size * ellipse(rng, rng.uniform(1, 2.2)), dot, 0.08)
-        density += chromatin * stain.chromatin * rng.uniform(0.25, 0.8)
-    return density
-
-
 def mature(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
     """A late trophozoite, gametocyte or schizont, in what is left of a stippled cell."""
     size = rng.uniform(0.45, 1)
@@ -113,7 +91,7 @@ def mature(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
         * log_uniform(rng, 0.03, 0.18)
         * strength
     )
-    density = body * inside + _stippling(canvas, stain, rng) * strength * (1 - 0.8 * body)
+    density = body * inside + stippling(canvas, stain, rng) * strength * (1 - 0.8 * body)
 
     if rng.random() < 0.15:
         dot = rng.uniform(0.06, 0.12)
@@ -135,7 +113,28 @@ def mature(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
     return density
 
 
-def _stippling(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+def crescent(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """A P. falciparum gametocyte: a bent sausage, with its chromatin and pigment in the middle."""
+    along_x, along_y = point_at(rng, 1)
+    along, across = canvas.x * along_x + canvas.y * along_y, canvas.y * along_x - canvas.x * along_y
+    length, width = rng.uniform(1.05, 1.55), rng.uniform(0.27, 0.48)
+    across = across + rng.uniform(0, 0.4) * (along**2 - length**2 / 4)
+    taper = (1 - np.abs(along / length) ** rng.uniform(2, 5)).clip(0) ** 0.5
+    body = canvas.edge(width * taper - np.abs(across) - 0.05, 0.1)
+    middle = np.exp(-((along / rng.uniform(0.3, 0.7)) ** 2))[..., None]
+    pink = rng.uniform(0, 0.7)
+    colour = (pink * stain.chromatin + (1 - pink) * stain.cytoplasm) * rng.uniform(0.3, 0.8)
+    nucleus = stain.chromatin * rng.uniform(0, 0.4) + pigment(canvas, stain, rng) * 2
+    return body * (colour * (1 + 0.12 * canvas.clouds(rng, 0.4)) + middle * nucleus)
+
+
+def pigment(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """Coarse, dark grains."""
+    grains = (canvas.texture(rng, rng.uniform(0.07, 0.14)) - rng.uniform(0, 0.9)).clip(0, 1.5)
+    return grains * stain.pigment * rng.uniform(0.1, 0.4)
+
+
+def stippling(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
     """Schüffner's dots, too fine to tell apart, which turn the cell a grainy pink."""
     dots = canvas.clouds(rng, rng.uniform(0.1, 0.3), 1.1) * rng.uniform(0.04, 0.09)
     return (dots + rng.uniform(0, 0.25)) * stain.chromatin

@@ -19,6 +19,7 @@ from export.flashing.boot_partition import (
 from export.flashing.card.installer import PAYLOAD_VERSION
 from export.flashing.credentials import Credentials, credentials_for
 from export.flashing.first_boot import hook_changes
+from export.trial_run import require_alive
 
 SHEET = "smearkit/sheet.html"
 _SPARE_BYTES = 5_000_000  # For FAT's clusters, and the log.
@@ -52,7 +53,7 @@ def plan_flash(
     releases = possible_releases(boot)
     hooks = hook_changes(boot)
     credentials = credentials_for(boot / "smearkit/credentials.json", wifi_country, lan)
-    load_bundle(bundle)
+    require_alive(load_bundle(bundle))
 
     own_name, own_wheel = wheels.smearkit_wheel()
     wanted: dict[str, Change] = {}

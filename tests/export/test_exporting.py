@@ -5,6 +5,7 @@ from dataclasses import replace
 import keras
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
 from device_runtime.model.bundle import open_bundle
@@ -63,6 +64,15 @@ def test_a_deployed_head_scores_as_scikit_learn_does(name):
     assert scores == pytest.approx(reference_scores(estimator, features), abs=1e-9)
     assert np.ptp(scores) > 0.2
     assert sys.getrecursionlimit() == limit
+
+
+def test_a_deployed_head_gives_scikit_learns_classes():
+    rng = np.random.default_rng(2)
+    features = rng.normal(size=(300, 40))
+    estimator = LogisticRegression().fit(features, features[:, :6].argmax(axis=1))
+    stored = transpile(estimator)
+    classes = load_head(stored.kind, stored.content)(features)
+    assert classes == pytest.approx(estimator.predict_proba(features), abs=1e-9)
 
 
 def test_an_unsupported_head_is_refused_by_name():

@@ -11,6 +11,7 @@ from tests.support.commands import refusal, succeeds
 from toolkit.runs import Run, RunMetrics
 
 THEN = recorded("runs")
+USELESS = ("paper-run/logistic", "field-run/logistic")  # Too small to have learnt anything.
 # The scores show whether a later scikit-learn has read the estimators rightly.
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
@@ -22,7 +23,12 @@ def as_json(value):
 @pytest.mark.parametrize("name", THEN)
 def test_a_run_exports_to_a_bundle_with_the_same_scores(name, tmp_path):
     run, head = name.split("/")
-    succeeds("export", V1 / run, "--head", head, "--out", tmp_path / "b.zip")
+    export = ("export", V1 / run, "--head", head, "--out", tmp_path / "b.zip")
+    if name in USELESS:
+        assert "would miss malaria" in refusal(*export)
+        (tmp_path / "b.zip").write_bytes(Run(V1 / run).bundle(head))
+    else:
+        succeeds(*export)
     bundle = load_bundle(tmp_path / "b.zip")
     assert scores_of_recorded_cells(bundle) == pytest.approx(THEN[name]["scores"], abs=1e-6)
     then = THEN[name]["manifest"]

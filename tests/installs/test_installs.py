@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from benchmarks.emulation import CPUS, debian_root, run_python, unpack_wheels
+from tests.support.boxes import match_boxes
 from tests.support.cards import make_card
 from tests.support.commands import json_of, succeeds
-from toolkit.datasets.fields import match_boxes
 
 pytestmark = pytest.mark.installs
 PROJECT = Path(__file__).parents[2]

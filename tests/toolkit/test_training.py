@@ -9,12 +9,12 @@ from device_runtime.errors import SmearkitError
 from device_runtime.model.bundle import load_bundle
 from device_runtime.model.preprocessing import Preprocessing
 from tests.support.commands import json_of, refusal, succeeds
-from tests.support.drawn_data import write_cells, write_coco
+from tests.support.drawn_data import write_cells
 from toolkit.datasets.cells import load_cells
 from toolkit.evaluation.metrics import cell_metrics, sensitivity_at
 from toolkit.features import cached_features
 from toolkit.heads import PUBLISHED
-from toolkit.recipes.field.threshold import choose_threshold
+from toolkit.recipes.hub import download_weights
 from toolkit.recipes.paper import vgg16
 from toolkit.recipes.paper.factorising import factorise
 from toolkit.recipes.paper.low_rank import fit_pair
@@ -131,7 +131,7 @@ def test_other_weights_are_refused(tmp_path):
 
 @pytest.mark.installs
 def test_the_hubs_weights_fill_the_whole_network():
-    model = vgg16.build_vgg16(vgg16.download_weights())
+    model = vgg16.build_vgg16(download_weights(vgg16.HUB_MODEL))
     assert (model.count_params(), model.output_shape) == (14_714_688, (None, 512))
     keras.backend.clear_session()
 
@@ -154,27 +154,6 @@ def test_an_interrupted_extraction_resumes(cells):
     assert features == pytest.approx(
         preprocessing([cell.pixels() for cell in labelled]).mean(axis=(1, 2))
     )
-
-
-def test_the_field_recipe_runs_through_and_keeps_its_parts_apart(cells, tmp_path):
-    fields = write_coco(tmp_path / "lab", count=5)
-    succeeds("train", "--data", cells, fields, "--effort", 0.004, "--out", tmp_path / "run")
-    metrics = json.loads((tmp_path / "run/metrics.json").read_text())
-    assert sorted(len(part["runs"]) for part in metrics["data"].values()) == [1, 1, 3]
-    assert metrics["laboratories"]["lab"]["fields"] == 1
-    assert 0.5 <= metrics["threshold"] < 1
-    succeeds("export", tmp_path / "run", "--out", tmp_path / "b.zip")
-    unseen = json_of("evaluate", cells, "--bundle", tmp_path / "b.zip", "--unseen")["cells"]
-    assert unseen["confusion"] == metrics["heads"]["logistic"]["confusion"]
-    assert load_bundle(tmp_path / "b.zip").scorer.first_look
-
-
-def test_the_threshold_keeps_the_rings_unless_that_breaks_the_false_flag_budget():
-    labels, spread = np.arange(4000) < 2000, np.linspace(0, 1, 2000, endpoint=False)
-    apart = np.concatenate([0.6 + 0.4 * spread, 0.5 * spread])
-    assert np.mean(apart[labels] >= choose_threshold(labels, apart, [])) == pytest.approx(0.84)
-    mixed = np.concatenate([spread, spread])
-    assert np.sum(mixed[~labels] >= choose_threshold(labels, mixed, [])) == 15
 
 
 def test_cell_metrics_are_scikit_learns():

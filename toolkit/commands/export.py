@@ -1,10 +1,12 @@
+import io
 from pathlib import Path
 
 import click
 
 from device_runtime.cli import options
-from device_runtime.model.bundle import load_bundle
+from device_runtime.model.bundle import open_bundle
 from device_runtime.system.files import write_atomically
+from export.trial_run import require_alive
 from toolkit.commands import training_options
 from toolkit.runs import Run
 
@@ -15,8 +17,10 @@ from toolkit.runs import Run
 @click.option("--head", type=training_options.HEADS, help="[default: the best on validation data]")
 def export(run: Path, out: Path, head: str | None) -> None:
     """Write a verified bundle. A run holds pickles, so export only runs that you trust."""
-    write_atomically(out, Run(run).bundle(head))
-    bundle = load_bundle(out)
+    content = Run(run).bundle(head)
+    bundle = open_bundle(io.BytesIO(content))
+    require_alive(bundle)
+    write_atomically(out, content)
     checks, head = bundle.manifest.checks, bundle.manifest.head.name
     assert checks
     click.echo(

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import click
+import cv2
 
 from device_runtime.cli import options
 from device_runtime.errors import SmearkitError
@@ -26,7 +27,8 @@ from toolkit.runs import REPORT, Run, RunMetrics
     multiple=True,
     metavar="PATH...",
     help="Folders or zips of class folders, or tfds:malaria; for the field recipe also folders of "
-    "fields, with labels.json or known to be negative.  [default: download NIH's cells]",
+    "fields, with labels.json or known to be negative, and crops of parasites by stage.  "
+    "[default: download NIH's cells]",
 )
 @click.argument("more_data", nargs=-1, metavar="")
 @click.option("--out", type=options.FOLDER, required=True, help="The run's folder.")
@@ -70,21 +72,23 @@ def train(
     """Fit and evaluate a model. The run's folder gets metrics.json and report.html."""
     if features and not select:
         raise SmearkitError("--features goes with --select congruent")
-    if recipe == "field" and (select or factorise or weights):
-        raise SmearkitError("--select, --factorise and --weights go with --recipe paper")
+    if recipe == "field" and (select or factorise):
+        raise SmearkitError("--select and --factorise go with --recipe paper")
     if recipe == "field":
         _prepare_tensorflow_for_training()
-    cells, fields = load_sources(data + more_data or [str(fetch_nih_cells())])
+    given = load_sources(data + more_data or [str(fetch_nih_cells())])
     if recipe == "paper":
         from toolkit.recipes.paper.recipe import train_paper
 
-        if fields:
+        if others := [str(one.path.parent) for one in given.fields] or [
+            c.source for c in given.parasites
+        ]:
             raise SmearkitError(
-                f"{fields[0].path.parent}: the paper recipe takes only single cells, in folders "
+                f"{others[0]}: the paper recipe takes only single cells, in folders "
                 "named Parasitized and Uninfected"
             )
         metrics = train_paper(
-            cells,
+            given.cells,
             Run(out),
             head=head,
             split=split,
@@ -97,7 +101,13 @@ def train(
         from toolkit.recipes.field.recipe import train_field
 
         metrics = train_field(
-            cells, fields, Run(out), head=head or "logistic", split=split, seed=seed, effort=effort
+            given,
+            Run(out),
+            head=head or "logistic",
+            split=split,
+            seed=seed,
+            effort=effort,
+            weights=weights,
         )
     _print(metrics)
     click.echo(f"Report: {out / REPORT}", err=True)
@@ -105,6 +115,11 @@ def train(
 
 def _prepare_tensorflow_for_training() -> None:
     """Call before anything imports it."""
+    from threadpoolctl import threadpool_limits
+
+    # One core makes examples while the other learns, so libraries' own threads only get in the way.
+    cv2.setNumThreads(0)
+    threadpool_limits(1)
     # Not for VGG16: on some processors oneDNN takes minutes over a batch of one picture.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     # The order of sums then does not depend on the number of cores, so a seed repeats a run.
@@ -121,3 +136,5 @@ def _print(metrics: RunMetrics) -> None:
         click.echo(f"{name}{paper}: {cells_line(figures)}")
     for name, laboratory in metrics.laboratories.items():
         click.echo(f"{name}: {fields_line(laboratory)}")
+    for name, laboratory in metrics.left_out.items():
+        click.echo(f"{name}, left out of a shorter training: {fields_line(laboratory)}")

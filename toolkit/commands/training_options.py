@@ -5,7 +5,7 @@ import click
 from device_runtime.cli.options import FILE
 
 weights = click.option(
-    "--weights", type=FILE, help="VGG16's model.safetensors.  [default: from huggingface.co]"
+    "--weights", type=FILE, help="The pretrained model.safetensors.  [default: from huggingface.co]"
 )
 HEADS = click.Choice(["logistic", "forest", "boosting", "svm", "knn"])
 seed = click.option(

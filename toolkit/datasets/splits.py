@@ -1,7 +1,7 @@
 """Divide data into training, validation and test parts that share no patient or run of fields."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from itertools import compress
 
 import numpy as np
@@ -11,9 +11,11 @@ from device_runtime.errors import SmearkitError
 from device_runtime.model.provenance import DataPart, TrainingData
 from toolkit.datasets.cells import LabelledCell
 from toolkit.datasets.fields import LabelledField
+from toolkit.datasets.parasites import ParasiteCrop
 
 TRAINING, VALIDATION, TEST = "training", "validation", "test"
 _MIN_PATIENTS = 5
+_MIN_FIELDS_TO_VALIDATE = 50
 
 
 @dataclass(frozen=True)
@@ -68,22 +70,37 @@ def split_cells(cells: Sequence[LabelledCell], by: str, seed: int) -> Split:
 
 
 def split_fields(fields: Sequence[LabelledField], seed: int) -> Array:
-    """Split each laboratory's runs 60/20/20. One with under three runs is only trained on."""
+    """Split each laboratory's runs 60/20/20. One with under three runs is only trained on.
+
+    A small laboratory gives no validation part: it would hold too few parasites to choose by.
+    """
     laboratories = np.array([field.laboratory for field in fields])
     runs = np.array([field.run for field in fields])
     parts = np.full(len(fields), TRAINING, dtype="U10")
     for laboratory in np.unique(laboratories):
         own = laboratories == laboratory
         parts[own] = split_groups(runs[own].tolist(), 0.2, 0.2, seed)
+        if own.sum() < _MIN_FIELDS_TO_VALIDATE:
+            parts[own & (parts == VALIDATION)] = TRAINING
     return parts
 
 
 @dataclass(frozen=True)
 class Part:
-    """The cells and fields of one part of a split."""
+    """Labelled data: all of it, or one part of a split."""
 
     cells: list[LabelledCell]
     fields: list[LabelledField]
+    parasites: list[ParasiteCrop] = field(default_factory=list)
+
+    def without(self, laboratories: Collection[str]) -> "Part":
+        """Cells and crops belong to the laboratory whose name starts that of their source."""
+        names = tuple(laboratories)
+        return Part(
+            [cell for cell in self.cells if not cell.source.startswith(names)],
+            [one for one in self.fields if one.laboratory not in names],
+            [crop for crop in self.parasites if not crop.source.startswith(names)],
+        )
 
     @property
     def labels(self) -> Array:
@@ -100,23 +117,25 @@ class Part:
             parasitized=int(self.labels.sum()),
             patients=sorted({cell.patient for cell in self.cells if cell.patient}),
             fields=len(self.fields),
-            runs=sorted({field.run for field in self.fields}),
+            runs=sorted({one.run for one in self.fields}),
         )
 
 
-def divide(
-    cells: Sequence[LabelledCell], fields: Sequence[LabelledField], by: str, seed: int
-) -> tuple[dict[str, Part], str]:
+def divide(data: Part, by: str, seed: int) -> tuple[dict[str, Part], str]:
     """The three parts by name, and how they were made."""
-    split = split_cells(cells, by, seed)
-    field_parts = split_fields(fields, seed)
+    split = split_cells(data.cells, by, seed)
+    field_parts = split_fields(data.fields, seed)
+    # Crops are only trained on, so those of a slide that is held out are not used at all.
+    held_out = {one.run.partition("/")[2] for one in compress(data.fields, field_parts != TRAINING)}
     parts = {
         name: Part(
-            list(compress(cells, split.parts == name)), list(compress(fields, field_parts == name))
+            list(compress(data.cells, split.parts == name)),
+            list(compress(data.fields, field_parts == name)),
+            [crop for crop in data.parasites if name == TRAINING and crop.slide not in held_out],
         )
         for name in (TRAINING, VALIDATION, TEST)
     }
-    return parts, split.method + ("; fields by runs within each laboratory" if fields else "")
+    return parts, split.method + ("; fields by runs within each laboratory" if data.fields else "")
 
 
 def describe_split(

@@ -12,8 +12,7 @@ from device_runtime.imaging.pictures import read_picture
 from device_runtime.imaging.previews import close_up, encode_jpeg, shrink
 from device_runtime.reports.pages import render_page
 from toolkit.datasets.cells import LabelledCell
-from toolkit.datasets.fields import box_centres, within_any
-from toolkit.evaluation.metrics import ScoredField
+from toolkit.evaluation.field_metrics import ScoredField
 from toolkit.heads import PUBLISHED
 from toolkit.plots import png_uri
 from toolkit.runs import RunMetrics
@@ -64,10 +63,10 @@ def run_report(
 def _worst(fields: Sequence[ScoredField], parasitized: bool) -> Gallery:
     candidates = []
     for field in fields:
-        summary = field.summary
-        infected = within_any(box_centres(summary.boxes), field.truth.boxes("parasitized"))
-        for index in np.flatnonzero(infected == parasitized):
-            candidates.append((summary.scores[index], field.truth.path, summary.boxes[index]))
+        cells = (
+            set(field.cell_of_parasite.values()) if parasitized else np.flatnonzero(field.others)
+        )
+        candidates += [(field.scores[cell], field.truth.path, field.boxes[cell]) for cell in cells]
     candidates.sort(key=lambda candidate: candidate[0], reverse=not parasitized)
     return [
         (close_up(read_picture(path).pixels, box), f"{score:.3f} {path.stem}")

@@ -1,6 +1,7 @@
 """Metrics as lines for the terminal. Brackets hold exact 95% intervals."""
 
 from device_runtime.model.provenance import CellFigures, FieldFigures
+from toolkit.evaluation.robustness import SpoiledFigures
 
 
 def _figure(
@@ -30,7 +31,19 @@ def fields_line(figures: FieldFigures) -> str:
         _figure(figures, "cell_recall", "cell recall"),
         _figure(figures, "count_ratio", "counted over labelled", ".3f"),
         _figure(figures, "sensitivity", f"sensitivity to {figures.parasitized_labelled}"),
+        _figure(figures, "parasites_found", "parasites found"),
+        _figure(figures, "sensitivity_at_15", "sensitivity where 15 in 1,000 are flagged"),
+        _figure(figures, "passed_by_first_look", "passed on by the first look"),
         _figure(figures, "false_flags_per_1000", "false flags per 1,000", ".2f"),
-        f"white cells flagged {figures.white_cells_flagged}",
+        f"white cells flagged {figures.white_cells_flagged}"
+        + f" of {figures.white_cells_labelled}" * bool(figures.white_cells_labelled),
     ]
     return "; ".join(filter(None, parts))
+
+
+def spoiled_line(figures: SpoiledFigures) -> str:
+    return (
+        f"{figures.accepted} of {figures.fields} infected fields accepted; in those, "
+        f"{figures.caught} parasites flagged against {figures.caught_when_clear} when clear, and "
+        f"{figures.false_flags} false flags against {figures.false_flags_when_clear}"
+    )

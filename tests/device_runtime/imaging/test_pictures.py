@@ -12,7 +12,7 @@ from device_runtime.errors import PictureError, SmearkitError
 from device_runtime.imaging.listing import list_pictures
 from device_runtime.imaging.pictures import read_cell, read_picture
 from device_runtime.screening.field import screen_field
-from toolkit.datasets.fields import match_boxes
+from tests.support.boxes import match_boxes
 
 
 def saved(image, kind, **options):

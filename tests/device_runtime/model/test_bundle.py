@@ -47,7 +47,7 @@ def test_an_altered_member_is_named(tmp_path, name):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 2}, "newer format"),
+        ({"format_version": 3}, "newer format"),
         ({"threshold": 1.5}, "threshold"),
         ({"threshold": 0.2}, "first look clears"),
         ({"threshold": float("nan")}, "not a valid bundle"),

@@ -8,7 +8,7 @@ from device_runtime.imaging.previews import encode_jpeg
 from device_runtime.screening.field import find_cells, screen_field
 from device_runtime.synthetic.canvas import Stain
 from device_runtime.synthetic.fields import Look, draw_field
-from toolkit.datasets.fields import match_boxes
+from tests.support.boxes import match_boxes
 
 LOOKS = {
     "small cells": Look(diameter=32),

@@ -1,161 +1,270 @@
 """The classifier's diet: real cells, and real cells with parasites or debris added."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import cv2
 import numpy as np
 
 from device_runtime.array_types import Array
-from device_runtime.imaging.density import OPTICAL_DENSITY
-from device_runtime.synthetic.canvas import log_uniform
-from toolkit.recipes.field import paintings
-from toolkit.recipes.field.crop_pools import (
-    FIELD_NEGATIVE,
-    FIELD_POSITIVE,
-    SINGLE_NEGATIVE,
-    SINGLE_POSITIVE,
-    WHITE,
-    Crop,
-    Pool,
-)
+from device_runtime.imaging.close_ups import CloseUps
+from device_runtime.imaging.outlines import RAYS
+from device_runtime.model.cell_classes import PARASITES, CellClass
+from device_runtime.model.leftovers import RADIUS
+from device_runtime.synthetic.canvas import log_uniform, wobble
+from toolkit.datasets.parasites import ParasiteCrop
+from toolkit.recipes.field import grafts, paintings
 from toolkit.recipes.field.paintings import Painting
-from toolkit.recipes.field.photographing import SIDE, Example, network_inputs, photograph
+from toolkit.recipes.field.photographing import Example, photograph, take, with_other_haemoglobin
+from toolkit.recipes.field.specimens import SURE_MARGIN, Kind, Pool, Specimen, Truth
 
 _BANK_SIZE = 1500
-_REAL_MARGIN, _DRAWN_MARGIN = 1.25, 2.5
-"""Specks that pass for rings set the threshold high, so larger things must score beyond doubt."""
+_RING = Truth((CellClass.RING,), 0.02, SURE_MARGIN)
+_OLDER = Truth((CellClass.OLDER_STAGE,), 0.01, SURE_MARGIN)
+_PLATELET, _ARTEFACT = Truth((CellClass.PLATELET,)), Truth((CellClass.ARTEFACT,), 0.005)
+_CLEAN = (CellClass.HEALTHY, CellClass.ARTEFACT)
 Painter = Callable[[np.random.Generator], Painting]
+
+
+@dataclass(frozen=True)
+class Diet:
+    """The real material that examples are made of."""
+
+    specimens: dict[Kind, list[Specimen]]
+    crops: list[ParasiteCrop]
 
 
 class Examples:
     """An endless, seeded mixture."""
 
-    def __init__(self, pools: dict[str, Pool], seed: int, side: int) -> None:
-        self._pools, self._side = pools, side
+    def __init__(self, diet: Diet, seed: int) -> None:
+        self.pools = pools = {kind: Pool(some) for kind, some in diet.specimens.items() if some}
         self._rng = np.random.default_rng(seed)
-        self._banks: dict[object, list[Painting]] = defaultdict(list)
-        self._host = FIELD_NEGATIVE if FIELD_NEGATIVE in pools else SINGLE_NEGATIVE
-        parasite = partial(self._painted, parasitized=True, margin=_DRAWN_MARGIN)
-        no_parasite = partial(self._painted, parasitized=False, margin=0)
-        mixture: list[tuple[float, str, Callable[[str], Example]]] = [
-            (22, SINGLE_POSITIVE, self._real),
-            (17, SINGLE_NEGATIVE, partial(self._real, hard=0.45)),
-            (8.5, FIELD_POSITIVE, self._real),
-            (21, FIELD_NEGATIVE, self._real),
-            (1, WHITE, self._real),
-            (5, SINGLE_POSITIVE, self._transplanted),
-            (2.5, FIELD_POSITIVE, self._transplanted),
-            (4, SINGLE_NEGATIVE, partial(self._transplanted, hard=0.9)),
-            (3, self._host, partial(parasite, paint=paintings.ring, margin=0)),
-            (3, self._host, partial(parasite, paint=paintings.amoeboid, margin=0.5)),
-            (1.5, self._host, partial(parasite, paint=paintings.older_stage)),
-            (6, self._host, partial(parasite, paint=paintings.mature)),
-            (9, self._host, partial(no_parasite, paint=paintings.precipitate)),
-            (4, self._host, partial(no_parasite, paint=paintings.overlap)),
-            (1.5, self._host, partial(no_parasite, paint=paintings.white_cell, margin=1)),
-            (4, self._host, partial(no_parasite, paint=paintings.debris)),
-            (1.5, SINGLE_NEGATIVE, partial(no_parasite, paint=paintings.debris)),
+        self._banks: dict[Painter, list[Painting]] = defaultdict(list)
+        self._hosts = Kind.HEALTHY if Kind.HEALTHY in pools else Kind.LONE_HEALTHY
+        self._small, self._large = (
+            [grafts.cut_out(crop) for crop in diet.crops if crop.stage in stages]
+            for stages in (("ring", "trophozoite"), ("schizont", "gametocyte"))
+        )
+        of_kind: list[tuple[float, Kind, Callable[[Kind], Example]]] = [
+            (11, Kind.LONE_INFECTED, partial(self._real, hard=0.4)),
+            (9, Kind.LONE_HEALTHY, partial(self._real, hard=0.5)),
+            (12, Kind.INFECTED, partial(self._real, hard=0.4)),
+            (16, Kind.HEALTHY, partial(self._real, hard=0.6)),
+            (7, Kind.ODD, partial(self._real, hard=0.6)),
+            (2.5, Kind.WHITE, partial(self._real, hard=0.3)),
+            (0.5, Kind.PLATELET, self._real),
+            (4, Kind.LONE_INFECTED, partial(self._grafted, whole=True)),
+            (4, Kind.LONE_HEALTHY, partial(self._grafted, whole=True, hard=0.6)),
+            (5, Kind.LONE_INFECTED, self._grafted),
+            (5, Kind.INFECTED, self._from_field),
+            (1.5, Kind.LONE_HEALTHY, partial(self._grafted, hard=0.9)),
+            (2.5, Kind.HEALTHY, partial(self._grafted, hard=0.9)),
+            (1, Kind.ODD, partial(self._replaced, hard=0.5)),
+            (1, Kind.WHITE, self._replaced),
+            (2, Kind.PLATELET, self._under_platelet),
+            (1.5, Kind.LONE_INFECTED, self._beside_parasite),
+            (2, Kind.LONE_INFECTED, self._on_rim),
         ]
-        self._mixture = [entry for entry in mixture if entry[1] in pools]
-        self._shares = np.cumsum([share for share, _, _ in self._mixture])
+        painted: list[tuple[float, Painter, Truth]] = [
+            (3.5, paintings.ring, _RING),
+            (1.5, paintings.amoeboid, Truth(tuple(PARASITES), 0.01)),
+            (2.5, paintings.mature, _OLDER),
+            (2, paintings.deeply_stained, _OLDER),
+            (1.5, paintings.compact, _OLDER),
+            (0.7, paintings.crescent, _OLDER),
+            (3, paintings.precipitate, _ARTEFACT),
+            (2, paintings.dirt, _ARTEFACT),
+            (0.7, paintings.platelet, _PLATELET),
+            (0.7, paintings.white_cell, Truth((CellClass.WHITE_CELL,))),
+        ]
+        mixture: list[tuple[float, Callable[[], Example]]] = [
+            *((share, partial(make, kind)) for share, kind, make in of_kind if kind in pools),
+            *((share, partial(self._painted, paint, truth)) for share, paint, truth in painted),
+            (3.5, lambda: self._crenated(self._host())),
+            (2, self._host),
+            (3 * bool(self._small), self._with_small_crop),
+            (1 * bool(self._large), self._with_large_crop),
+        ]
+        self._makers = [make for _, make in mixture]
+        self._shares = np.cumsum([share for share, _ in mixture])
 
-    def batch(self, size: int) -> tuple[Array, Array, Array, Array]:
-        """Inputs (size, side, side, 4), labels, and each label's doubt and margin."""
+    def batch(self, size: int) -> tuple[CloseUps, list[Truth]]:
         picks = np.searchsorted(self._shares, self._rng.random(size) * self._shares[-1])
-        examples = [make(kind) for _, kind, make in (self._mixture[pick] for pick in picks)]
+        examples = [self._makers[pick]() for pick in picks]
         for example in examples:
-            self._vary_difference(example)
-            self._soil(example)
-        photographs = [photograph(example, self._rng) for example in examples]
+            # Or dirt would come to mean a healthy cell.
+            if example.truth.parasitized and self._rng.random() < 0.06:
+                paint = paintings.dirt if self._rng.random() < 0.5 else paintings.precipitate
+                example.density += self._painting(paint).density
+            elif example.truth.classes == _RING.classes and self._rng.random() < 0.04:
+                self._crenated(example)
+            if self._rng.random() < 0.07:
+                self._heap(example)
+        close_ups = CloseUps.joined([photograph(example, self._rng) for example in examples])
+        return close_ups, [example.truth for example in examples]
+
+    def _real(self, kind: Kind, hard: float = 0) -> Example:
+        return take(self.pools[kind].draw(self._rng, hard), self._rng)
+
+    def _host(self) -> Example:
+        host = self._whole(self._hosts, hard=0.1)
+        return with_other_haemoglobin(host, self._rng) if self._rng.random() < 0.4 else host
+
+    def _whole(self, kind: Kind, hard: float = 0) -> Example:
+        """A graft needs a cell that the picture's edge has not cut, where there is one."""
+        drawn = (self.pools[kind].draw(self._rng, hard) for _ in range(8))
+        whole = next((specimen for specimen in drawn if specimen.is_whole), None)
+        return take(whole or self.pools[kind].draw(self._rng), self._rng)
+
+    def _strength(self, host: Example) -> np.float32:
+        """Where the cells are darkly stained, the parasites are too, though not in proportion."""
+        return np.float32((max(host.typical[1], 0.1) / 0.4) ** self._rng.uniform(0, 0.6))
+
+    def _grafted(self, kind: Kind, hard: float = 0, whole: bool = False) -> Example:
+        return self._graft(self._whole(kind, hard), whole)
+
+    def _graft(self, donor: Example, whole: bool) -> Example:
+        host, layer = self._host(), grafts.skin(donor)
+        layer = layer if whole else grafts.marks(layer)
+        if donor.truth.parasitized and layer[..., 1].max() < grafts.FAINTEST:
+            return donor
+        layer = grafts.fitted(layer, donor.rays, host.rays * self._rng.uniform(0.88, 1.02))
+        host.density += (layer if whole else grafts.redyed(layer, self._rng)) * self._strength(host)
+        classes = donor.truth.classes if donor.truth.parasitized else _CLEAN
+        return replace(host, truth=Truth(classes, max(0.02, donor.truth.doubt), donor.truth.margin))
+
+    def _from_field(self, kind: Kind) -> Example:
+        """A ring moves into another cell. What may have changed its cell takes that along."""
+        donor = self._whole(kind)
         return (
-            network_inputs(photographs, self._side),
-            np.array([example.parasitized for example in examples], np.float32),
-            np.array([example.doubt for example in examples], np.float32),
-            np.array([example.margin for example in examples], np.float32),
+            self._graft(donor, False) if donor.truth.classes == _RING.classes else self._swap(donor)
         )
 
-    def _vary_difference(self, example: Example) -> None:
-        """Neither being alone, nor being large or pale, may decide the label by itself."""
-        rng, chance = self._rng, self._rng.random()
-        if chance < 0.12:
-            alone = example.difference.any() and abs(example.difference[1]) < 1
-            in_a_field = example.difference + self._pools[self._host].draw(rng).difference
-            example.difference = np.zeros(4) if alone else in_a_field
-        elif chance < 0.22 and not example.parasitized and example.difference.any():
-            colour = rng.uniform(-0.9, 0.7) * rng.uniform((0.2, 1, 0.2), 1)
-            example.difference = example.difference + np.append(colour, rng.uniform(0, 0.5))
+    def _replaced(self, kind: Kind, hard: float = 0) -> Example:
+        return self._swap(self._whole(kind, hard))
 
-    def _soil(self, example: Example) -> None:
-        """Or dirt, and a neighbour's rim, would come to mean a healthy cell."""
-        rng = self._rng
-        if example.parasitized and rng.random() < 0.08:
-            paint = paintings.debris if rng.random() < 0.5 else paintings.precipitate
-            example.excess += self._painting(paint).density
-        if example.parasitized and example.difference.any() and rng.random() < 0.15:
-            painting = self._painting(paintings.overlap)
-            example.excess += painting.density - painting.level
+    def _swap(self, donor: Example) -> Example:
+        """The donor among a host's neighbours, with its haemoglobin in the host's hue."""
+        host, rng = self._host(), self._rng
+        own, theirs = (max(cell.typical[1], 0.08) for cell in (donor, host))
+        shift = (host.typical / theirs - donor.typical / own) * rng.uniform(0.3, 1)
+        gain = (theirs / own) ** rng.uniform(0.5, 1)
+        layer, cover = grafts.body(donor)
+        layer = cv2.transform(layer, gain * (np.eye(3) + np.outer(shift, (0, 1, 0))))
+        cleared = np.maximum(cover, grafts.within(host.rays * 1.12))
+        return Example(host.density * (1 - cleared) + layer, donor.rays, host.typical, donor.truth)
 
-    def _real(self, kind: str, hard: float = 0.6) -> Example:
-        crop, rng = self._pools[kind].draw(self._rng, hard), self._rng
-        parasitized = kind in (SINGLE_POSITIVE, FIELD_POSITIVE)
-        example = Example(_excess(crop), crop.mask, crop.difference, parasitized, crop.doubt)
-        if kind in (FIELD_POSITIVE, WHITE):
-            example.margin = _REAL_MARGIN
-        if kind in (SINGLE_POSITIVE, SINGLE_NEGATIVE) and rng.random() < 0.25:
-            # Single cells are cut tightly; the device's outlines also hold a little glass.
-            rim = cv2.cvtColor(cv2.blur(~crop.mask, (5, 5)), cv2.COLOR_GRAY2RGB)
-            example.excess -= rim * np.float32(rng.uniform(0.2, 1) / 255)
-        return example
+    def _with_small_crop(self) -> Example:
+        host, rng = self._host(), self._rng
+        layer, _ = self._small[rng.integers(len(self._small))]
+        layer = grafts.moved(layer, rng, self._place(host, 0, 0.98), rng.uniform(0.75, 1.25))
+        host.density += grafts.redyed(layer, rng) * self._strength(host)
+        return replace(host, truth=_RING)
 
-    def _transplanted(self, kind: str, hard: float = 0) -> Example:
-        """A real parasite or speck in another cell, so that the laboratory gives no label away."""
-        rng = self._rng
-        donor = self._pools[kind].draw(rng, hard)
-        excess = _excess(donor)
-        stained = cv2.blur(excess[..., 1], (3, 3))
-        core = (stained > max(0.06, 0.3 * stained.max())).astype(np.float32)
-        weight = cv2.blur(cv2.dilate(core, np.ones((9, 9), np.uint8)), (5, 5))
-        turn = cv2.getRotationMatrix2D(
-            (SIDE / 2, SIDE / 2), rng.uniform(0, 360), rng.uniform(0.8, 1)
+    def _with_large_crop(self) -> Example:
+        host, rng = self._host(), self._rng
+        layer, _ = self._large[rng.integers(len(self._large))]
+        layer = grafts.moved(layer, rng, self._place(host, 0, 0.2), rng.uniform(0.75, 1.15))
+        host.density *= 1 - grafts.within(host.rays * 1.12) * np.float32(rng.uniform(0.4, 1))
+        host.density += grafts.redyed(layer, rng) * self._strength(host)
+        return replace(host, truth=_OLDER)
+
+    def _under_platelet(self, kind: Kind) -> Example:
+        host, rng = self._host(), self._rng
+        donor = self._whole(kind)
+        layer = donor.density.clip(0) * grafts.within(np.full(RAYS, 0.24))
+        layer = grafts.moved(layer, rng, self._place(host, 0.3, 1.3), rng.uniform(0.7, 1.15))
+        host.density += grafts.redyed(layer, rng) * self._strength(host)
+        return replace(host, truth=_PLATELET)
+
+    def _beside_parasite(self, kind: Kind) -> Example:
+        """A neighbour's parasite is not this cell's."""
+        host, rng = self._host(), self._rng
+        donor = self._whole(kind)
+        layer = grafts.redyed(grafts.marks(grafts.skin(donor)), rng)
+        place = self._place(host, 1.4, 1.8)
+        layer = grafts.moved(grafts.centred(layer), rng, place) * self._strength(host)
+        neighbour = grafts.moved(
+            grafts.body(host)[0], rng, place / abs(place) * rng.uniform(0.95, 1.1)
         )
-        parasite = cv2.warpAffine(excess.clip(-0.2) * cv2.merge([weight] * 3), turn, (SIDE, SIDE))
-        host = self._real(self._host, hard=0.1)
-        if cv2.copyTo(parasite[..., 1], host.mask).max() < 0.2:
-            return self._real(kind)
-        excess = host.excess + parasite * rng.uniform(0.65, 1.15)
-        if kind == FIELD_POSITIVE:
-            return Example(excess + parasite * 0.3, host.mask, donor.difference, True, 0.04)
-        return Example(excess, host.mask, host.difference, kind == SINGLE_POSITIVE, donor.doubt)
+        host.density = np.maximum(host.density, neighbour) + layer * (
+            1 - grafts.within(host.rays * 1.15)
+        )
+        return host
 
-    def _painted(self, kind: str, paint: Painter, parasitized: bool, margin: float) -> Example:
-        host, painting = self._real(kind, hard=0.05), self._painting(paint)
-        excess = host.excess + painting.density
-        if painting.difference.any():  # It changes the whole cell, but not the glass at its rim.
-            padded = cv2.copyMakeBorder(host.mask, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
-            depth = cv2.distanceTransform(padded, cv2.DIST_L2, 3)[1:-1, 1:-1, None]
-            body = ((depth - self._rng.uniform(0.5, 2.5)) / 2.5).clip(0, 1)
-            middle = ((depth - 3) / 3).clip(0, 1)
-            rim_gain = log_uniform(self._rng, 0.8, 2)
-            shading = host.excess * (rim_gain + (painting.kept - rim_gain) * middle)
-            excess = shading + body * (painting.density - painting.level)
-            excess -= (1 - body) * painting.level.clip(0)
-        difference = host.difference + painting.difference
-        return Example(excess, host.mask, difference, parasitized, 0.005, margin)
+    def _on_rim(self, kind: Kind) -> Example:
+        """P. falciparum often lies along the very edge of its cell."""
+        host, rng, donor = self._host(), self._rng, self._whole(kind)
+        layer = grafts.marks(grafts.skin(donor))
+        if layer[..., 1].max() < grafts.FAINTEST:
+            return donor
+        layer = grafts.moved(
+            grafts.centred(layer), rng, self._place(host, 0.75, 1), rng.uniform(0.8, 1.1)
+        )
+        host.density += (
+            grafts.redyed(layer, rng) * grafts.within(host.rays * 1.15) * self._strength(host)
+        )
+        return replace(host, truth=donor.truth)
+
+    def _crenated(self, cell: Example) -> Example:
+        bumps = self._painting(paintings.crenation).density * grafts.within(cell.rays * 0.95)
+        cell.density += bumps * cell.typical.astype(np.float32)
+        if self._rng.random() < 0.7:
+            cell.density = grafts.spiked(cell.density, self._rng)
+        return cell
+
+    def _heap(self, cell: Example) -> None:
+        """Lay other cells of the same stain partly over this one."""
+        rng, other = self._rng, self._host()
+        thickness = grafts.body(other)[0][..., 1].clip(0) / max(other.typical[1], 0.08)
+        layer = grafts.in_colour(thickness.astype(np.float32)) * cell.typical.astype(np.float32)
+        for _ in range(rng.integers(1, 4)):
+            over = grafts.moved(layer, rng, self._place(cell, 1.1, 1.9))
+            cell.density += over - np.minimum(over, cell.density.clip(0)) * np.float32(
+                rng.uniform(0, 0.6)
+            )
+
+    def _place(self, host: Example, nearest: float, furthest: float) -> complex:
+        """A place in diameters, between those shares of the way from the middle to the rim."""
+        ray = self._rng.integers(RAYS)
+        share = np.sqrt(self._rng.uniform(nearest**2, furthest**2))
+        return complex(host.rays[ray] * share * np.exp(2j * np.pi * ray / RAYS))
+
+    def _painted(self, paint: Painter, truth: Truth) -> Example:
+        host, painting, rng = self._host(), self._painting(paint), self._rng
+        layer = painting.density * self._strength(host)
+        if painting.enlargement != 1:
+            # A grown parasite's cell is soft, and takes the shape that its neighbours leave.
+            rays = host.rays * painting.enlargement * wobble(rng, rng.uniform(0, 0.14))[::4]
+            layer = grafts.fitted(layer, np.full(RAYS, 0.5), rays) * grafts.within(rays)
+            cover = grafts.within(rays * 1.1)
+            grown = grafts.fitted(host.density, host.rays, rays)
+            host.density, host.rays = host.density * (1 - cover) + grown * cover, rays
+        elif paint is paintings.ring:
+            layer = grafts.moved(grafts.centred(layer), rng, self._place(host, 0, 1))
+            layer *= grafts.within(host.rays * 1.15)
+        if painting.kept < 1:
+            host.density *= 1 - grafts.within(host.rays * 1.1) * np.float32(1 - painting.kept)
+        if painting.enlargement > 1.2 and rng.random() < 0.3:  # The finder may outline only a part.
+            host.rays = np.full(RAYS, RADIUS)
+        return replace(host, density=host.density + layer, truth=truth)
 
     def _painting(self, paint: Painter) -> Painting:
         """Drawing is slow, so each one is used a few times, on different cells."""
         bank, rng = self._banks[paint], self._rng
-        if len(bank) < 50 or rng.random() < 0.2:
+        if len(bank) < 20 or rng.random() < 0.15:
             painting = paint(rng)
             density = painting.density.astype(np.float32)
-            softened = cv2.GaussianBlur(density, (0, 0), rng.uniform(0.3, 0.9))
+            softened = cv2.GaussianBlur(density, (0, 0), log_uniform(rng, 0.35, 0.9))
             bank[:] = [*bank[-_BANK_SIZE:], replace(painting, density=softened)]
         return bank[rng.integers(len(bank))]
 
 
-def _excess(crop: Crop) -> Array:
-    table = OPTICAL_DENSITY[:, None] - OPTICAL_DENSITY[crop.median]
-    return cv2.copyTo(cv2.LUT(crop.colour, table[:, None]), crop.mask)
+def as_targets(truths: Sequence[Truth]) -> tuple[Array, ...]:
+    """Which classes each label allows (n, classes), its doubt (n,) and its margin (n,)."""
+    allowed = [[kind in truth.classes for kind in CellClass] for truth in truths]
+    columns = allowed, [truth.doubt for truth in truths], [truth.margin for truth in truths]
+    return tuple(np.array(column, np.float32) for column in columns)

@@ -13,14 +13,8 @@ from device_runtime.imaging.pictures import read_picture
 from device_runtime.model.finder import DIAMETER, CellFinder
 from device_runtime.synthetic.canvas import Stain, log_uniform
 from device_runtime.synthetic.fields import Look, draw_field
-from toolkit.datasets.fields import (
-    NOT_RED_CELLS,
-    RED_CELLS,
-    LabelledField,
-    box_centres,
-    match_boxes,
-    within_any,
-)
+from toolkit.datasets.fields import NOT_RED_CELLS, LabelledField, label_boxes
+from toolkit.datasets.matching import box_centres, match_labels, within_any
 
 SCENE_DIAMETER = 26
 _SIDE = 208
@@ -145,18 +139,18 @@ def real_scene(field: LabelledField, finder: CellFinder) -> Scene | None:
     guesses, confidence = guesses[plausible], found.confidence[plausible]
     dense = against_field(view, found.outlines)[plausible, 1] > WHITE_CELL_DENSITY
     trust = np.ones(size[::-1], np.float32)
-    labels = boxes(*RED_CELLS)
+    labels = (label_boxes(field.red_cells) - (*view.origin, 0, 0)) * zoom
     if len(field.boxes("uninfected")):
         cells = Outlines(box_centres(labels), np.full((len(labels), RAYS), np.nan))
-        matches = match_boxes(guesses.boxes(*size), labels)
-        for guess, label in matches.items():
+        matches = match_labels(guesses.boxes(*size) / zoom + (*view.origin, 0, 0), field.red_cells)
+        for label, guess in matches.items():
             if confidence[guess] > 0.4:
                 cells.centres[label], cells.rays[label] = (
                     guesses.centres[guess],
                     guesses.rays[guess],
                 )
         # Labellers skip cells in clumps and at the border.
-        unlabelled = np.isin(np.arange(len(guesses)), list(matches), invert=True)
+        unlabelled = np.isin(np.arange(len(guesses)), list(matches.values()), invert=True)
         _set_trust(trust, guesses.centres[unlabelled & (confidence > 0.45)], 0.3)
         dense &= unlabelled
         inner = np.zeros_like(trust, bool)
@@ -168,7 +162,8 @@ def real_scene(field: LabelledField, finder: CellFinder) -> Scene | None:
         cells = guesses[(confidence > 0.55) & ~dense]
         trust *= 0.3
         _set_trust(trust, guesses.centres, 0)
-    _set_trust(trust, guesses.centres[dense], 2)  # White cells that nobody labelled.
+    # White cells that nobody labelled, or else parasites that nobody dared to.
+    _set_trust(trust, guesses.centres[dense], 0.3)
     for x, y, w, h in boxes(*NOT_RED_CELLS).clip(0).astype(int).tolist():
         trust[y + h // 8 : y + h - h // 8, x + w // 8 : x + w - w // 8] = 2
     emphasis = 1.0 + 3 * within_any(cells.centres, boxes("parasitized"))

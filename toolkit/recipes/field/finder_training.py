@@ -1,6 +1,7 @@
 """Train the cell finder: on drawn fields first, then on those and real ones together."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import keras
@@ -40,6 +41,12 @@ def _loss(maps: Any, targets: Any, weights: Any) -> Any:
     return 10 * ops.mean(heat * weights[..., 0] + 2 * shape * weights[..., 1])
 
 
+@lru_cache(maxsize=1)
+def _drawn_scenes(seed: int, count: int) -> list[Scene]:
+    scenes = trange(count, desc="drawing fields", mininterval=5)
+    return [drawn_scene(seed * _DRAWN_SCENES + number) for number in scenes]
+
+
 class FinderTraining:
     """`effort` scales every step count; 1 is the shipped bundle's."""
 
@@ -47,15 +54,16 @@ class FinderTraining:
         keras.utils.set_random_seed(seed)
         self.model = build_finder()
         self._rng = np.random.default_rng(seed)
-        self._effort = effort
-        count = max(20, int(_DRAWN_SCENES * min(1, effort)))
-        scenes = trange(count, desc="drawing fields", mininterval=5)
-        self._drawn = [drawn_scene(seed * _DRAWN_SCENES + number) for number in scenes]
+        self._seed, self._effort = seed, effort
+        self._drawn = _drawn_scenes(seed, max(20, int(_DRAWN_SCENES * min(1, effort))))
 
     def learn_drawn(self) -> None:
         self._fit([self._drawn], _DRAWN_STEPS, 6e-3, "finder, drawn fields")
 
-    def learn_real(self, fields: Sequence[LabelledField]) -> None:
+    def learn_real(self, fields: Sequence[LabelledField], share: float) -> None:
+        self._rng = np.random.default_rng(
+            [self._seed, 1]
+        )  # Whether or not the last stage was cached.
         teacher = CellFinder(self.quantised(), min_confidence=0.15)
         labelled: list[Scene] = []
         unlabelled: list[Scene] = []
@@ -63,16 +71,19 @@ class FinderTraining:
             if scene := real_scene(field, teacher):
                 (labelled if len(field.boxes("uninfected")) else unlabelled).append(scene)
         pools = [self._drawn, self._drawn, labelled, labelled, unlabelled]
-        self._fit([pool for pool in pools if pool], _MIXED_STEPS, 3e-3, "finder, real fields")
+        self._fit(
+            [pool for pool in pools if pool], _MIXED_STEPS * share, 3e-3, "finder, real fields"
+        )
 
     def quantised(self) -> bytes:
         rng = np.random.default_rng(0)
         return to_int8(self.model, np.stack([random_tile(s, rng)[0] for s in self._drawn[:100]]))
 
-    def _fit(self, pools: list[list[Scene]], steps: int, rate: float, title: str) -> None:
+    def _fit(self, pools: list[list[Scene]], length: float, rate: float, title: str) -> None:
         def next_batch() -> tuple[Array, ...]:
             chosen = (pools[index] for index in self._rng.integers(len(pools), size=_BATCH))
             tiles = [random_tile(pool[self._rng.integers(len(pool))], self._rng) for pool in chosen]
             return tuple(np.stack(part) for part in zip(*tiles, strict=True))
 
-        fit(self.model, next_batch, _loss, max(2, int(steps * self._effort)), rate, title)
+        steps = max(2, int(length * self._effort))
+        fit(self.model, next_batch, _loss, steps, rate, title)

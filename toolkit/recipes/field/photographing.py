@@ -1,109 +1,134 @@
 """Show a training example as another laboratory's stain, lens and camera would."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from device_runtime.array_types import Array
-from device_runtime.model.preprocessing import excess_density, square_cells
-from device_runtime.synthetic.canvas import log_uniform, point_at, point_within
-from toolkit.recipes.field.crop_pools import PREPROCESSING
+from device_runtime.imaging.close_ups import SPAN, CloseUps
+from device_runtime.imaging.density import OPTICAL_DENSITY
+from device_runtime.imaging.outlines import RAYS
+from device_runtime.synthetic.canvas import log_uniform, point_at
+from toolkit.recipes.field.specimens import SIDE, Specimen, Truth
 
-SIDE = PREPROCESSING.side
+DIAMETER = SIDE / SPAN
+"""Pixels to a typical cell."""
 _NOISE = np.random.default_rng(0).standard_normal((512, 512, 3), np.float32)
 _NOISE = _NOISE[..., :1] + 0.5 * _NOISE
-_GREY = np.outer(np.ones(3), (0.3, 0.59, 0.11))
+_AXIS = (np.arange(SIDE, dtype=np.float32) - SIDE / 2) / DIAMETER
 
 
 @dataclass
 class Example:
-    """A squared cell as float32 optical density above its median, where dyes simply add."""
+    """A close-up as float32 optical density above glass, where dyes simply add."""
 
-    excess: Array
-    mask: Array
-    difference: Array
-    parasitized: bool
-    doubt: float
-    margin: float = 0  # Log-odds that do not yet count in the label's favour.
+    density: Array
+    rays: Array
+    typical: Array
+    truth: Truth
 
 
-def photograph(example: Example, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-    """8-bit colour, mask and difference from the field, for the device's own preprocessing."""
-    # Half stay near the data, where faint cues are real.
-    strength = 1 if rng.random() < 0.5 else 0.35
-    warp: Array = cv2.getRotationMatrix2D(
-        (SIDE / 2 - 0.5,) * 2, rng.uniform(0, 360), rng.uniform(0.92, 1.04)
+def take(specimen: Specimen, rng: np.random.Generator) -> Example:
+    """The specimen turned, mirrored, and a little off in size and place."""
+    seen, index = specimen.surroundings, specimen.index
+    # Turning by whole rays, and mirroring, only reorder the rays.
+    steps, mirror = int(rng.integers(RAYS)), 1 if rng.random() < 0.5 else -1
+    zoom, right, down = rng.normal(0, (0.07, 0.02, 0.02))
+    cos, sin = np.cos(steps * 2 * np.pi / RAYS), np.sin(steps * 2 * np.pi / RAYS)
+    turn = np.array([[cos, -sin * mirror], [sin, cos * mirror]]) / np.exp(zoom)
+    square = np.empty((SIDE, SIDE, 3), np.uint8)
+    pixels = seen.cut(index, square, np.column_stack([turn, (right, down)]))
+    table = (OPTICAL_DENSITY[:, None] - seen.glass[index]).astype(np.float32)
+    rays = seen.outlines.rays[index, (np.arange(RAYS) * mirror + steps) % RAYS] / seen.diameter
+    return Example(
+        cv2.LUT(pixels, table[:, None]), rays * np.exp(zoom), seen.typical, specimen.truth
     )
-    shear = rng.normal(0, 0.04 * strength, (2, 2))
-    warp += np.column_stack([shear, rng.normal(0, 0.6, 2) - shear.sum(axis=1) * SIDE / 2])
-    excess = cv2.warpAffine(example.excess, warp, (SIDE, SIDE))
-    mask = cv2.warpAffine(example.mask, warp, (SIDE, SIDE), flags=cv2.INTER_NEAREST)
-    if not example.parasitized and rng.random() < 0.08:  # A notch must not come to mean malaria.
-        x, y = point_within(rng, 0.25, point_at(rng, 1))
-        cv2.circle(
-            mask,
-            (int((x + 1) * SIDE / 2), int((y + 1) * SIDE / 2)),
-            int(rng.integers(5, 14)),
-            0,
-            -1,
+
+
+def with_other_haemoglobin(cell: Example, rng: np.random.Generator) -> Example:
+    """Anything from pale pink to dark blue. What is grafted afterwards keeps its own colours."""
+    strength = max(cell.typical[1], 0.08)
+    typical = rng.uniform((0.05, 1, 0.2), (1.15, 1, 1)) * min(
+        log_uniform(rng, 0.2, 1.9), 4 * strength
+    )
+    mixing = np.eye(3) + np.outer(typical - cell.typical, (0, 1 / strength, 0))
+    return Example(cv2.transform(cell.density, mixing), cell.rays, typical, cell.truth)
+
+
+def photograph(example: Example, rng: np.random.Generator) -> CloseUps:
+    """Half stay near the data, where faint cues are real."""
+    boldness = 1 if rng.random() < 0.55 else 0.3
+    mixing = _restaining(example.typical, rng, boldness)
+    light = cv2.exp(cv2.transform(example.density, -mixing))
+    typical = np.exp(-mixing @ example.typical)
+    if rng.random() < 0.3:
+        haze = rng.uniform(0.15, 0.55)
+        light, typical = (
+            cv2.addWeighted(light, 1 - haze, light, 0, haze),
+            typical * (1 - haze) + haze,
         )
+    if rng.random() < 0.04:
+        light = light * _rim_of_view(rng)
+    light = _through_lens(light, rng, boldness)
 
-    saturation = log_uniform(rng, 0.6, 1.5) ** strength
-    mixing = (
-        saturation * np.eye(3) + (1 - saturation) * _GREY + rng.normal(0, 0.07 * strength, (3, 3))
-    )
-    if example.difference.any() and rng.random() < 0.2:
-        excess = _densely_stained(excess, rng)
-    excess = cv2.transform(excess, -mixing * log_uniform(rng, 0.65, 1.5) ** strength)
-    optics = rng.random() / strength
-    if example.difference.any() and rng.random() < 0.1:  # As soft as the quality check allows.
-        excess = cv2.GaussianBlur(excess, (11, 11), rng.uniform(1.3, 2.4))
-    elif optics < 0.25:
-        excess = cv2.GaussianBlur(excess, (7, 7), rng.uniform(0.5, 1.6))
-    elif optics < 0.5:
-        sharpening = rng.uniform(0.3, 1.2)
-        excess = cv2.addWeighted(excess, 1 + sharpening, cv2.blur(excess, (5, 5)), -sharpening, 0)
-    if rng.random() < 0.7 * strength:
-        grain = int(SIDE / rng.uniform(1, 2.5))
+    # Coarse pictures have as few as 26 pixels to a cell.
+    size = int(SPAN * rng.uniform(26, 44)) if rng.random() < 0.3 * boldness else SIDE
+    if size < SIDE:
+        light = cv2.resize(cv2.GaussianBlur(light, (3, 3), 0.45 * SIDE / size), (size, size))
+    if rng.random() < 0.6 * boldness:
         top, left = rng.integers(0, len(_NOISE) - SIDE, 2)
-        noise = cv2.resize(_NOISE[top : top + grain, left : left + grain], (SIDE, SIDE))
-        excess = cv2.scaleAdd(noise, log_uniform(rng, 0.004, 0.025), excess)
+        noise = _NOISE[top : top + size, left : left + size]
+        light = cv2.scaleAdd(noise, log_uniform(rng, 0.002, 0.018), light)
+    lamp = rng.uniform(130, 263) * rng.uniform(0.85, 1, 3)
+    levels = cv2.transform(light, np.column_stack([np.diag(lamp), np.full(3, -8)]))
+    pixels = cv2.convertScaleAbs(cv2.max(levels, 0))  # type: ignore[call-overload]
+    if rng.random() < (0.7 if size < SIDE else 0.15 * boldness):
+        pixels = _through_jpeg(pixels, rng)
+    pixels = cv2.resize(pixels, (SIDE, SIDE))
 
-    colour = cv2.convertScaleAbs(cv2.exp(excess), alpha=rng.uniform(90, 150), beta=-8)
-    if rng.random() < 0.3 * strength:
-        colour = _through_small_jpeg(colour, rng)
-    if rng.random() < 0.5:
-        colour, mask = cv2.flip(colour, 0), cv2.flip(mask, 0)
-    difference = example.difference
-    if difference.any():
-        jitter = rng.normal(0, (0.04, 0.04, 0.04, 0.05))
-        difference = (
-            np.append(mixing @ difference[:3] * log_uniform(rng, 0.75, 1.3), difference[3]) + jitter
-        )
-    return colour, mask, difference
-
-
-def network_inputs(photographs: Sequence[tuple[Array, Array, Array]], side: int) -> Array:
-    colours, masks, differences = zip(*photographs, strict=True)
-    if side == SIDE:
-        return excess_density(np.stack(colours), np.stack(masks), np.stack(differences))
-    on_black = list(map(cv2.copyTo, colours, masks))
-    return excess_density(*square_cells(on_black, side), np.stack(differences))
+    # The device measures the glass, the typical cell and the outline with some error.
+    errors = rng.normal(0, 1, RAYS + 2)
+    glass = -np.log(lamp / 263) + 0.015 * errors[-1]
+    rays = example.rays * np.exp(0.03 * (errors[:RAYS] + errors[0]))
+    if rng.random() < 0.3:  # In a stack of cells, an outline leaves bulges out.
+        facing = np.cos(np.arange(RAYS) * 2 * np.pi / RAYS - rng.uniform(0, 2 * np.pi))
+        rays *= 1 - rng.uniform(0, 0.3) * facing.clip(0)
+    typical = -np.log(typical) * np.exp(0.07 * errors[-2])
+    return CloseUps(pixels[None], rays[None], glass[None], typical[None])
 
 
-def _densely_stained(excess: Array, rng: np.random.Generator) -> Array:
-    """A dense stain shows pale parts strongly in green, but has little green left to darken."""
-    flare = rng.uniform((0, 0.3, 0), (0.1, 0.8, 0.3))
-    gain = rng.uniform((0.7, 1, 0.6), (1.4, 1.9, 1.1))
-    darker = cv2.transform(np.maximum(excess, 0), np.diag(gain * (1 - flare)))
-    return darker + cv2.transform(excess.clip(-1, 0), np.diag(gain))
+def _restaining(typical: Array, rng: np.random.Generator, boldness: float) -> Array:
+    """A matrix on densities. Red cells change in hue and strength, other dyes apart."""
+    strength = max(typical[1], 0.08)
+    hue = typical / strength
+    gain = np.clip(strength * np.exp(rng.normal(0, 0.45 * boldness)), 0.12, 2) / strength
+    new_hue = np.clip(hue + rng.normal(0, boldness, 3) * (0.25, 0, 0.15), (0, 0, 0.1), 1.4)
+    green = np.array([0.0, 1, 0])
+    tints = np.eye(3) * np.exp(rng.normal(0, 0.3 * boldness))
+    tints[::2, ::2] += rng.normal(0, 0.2 * boldness, (2, 2))
+    return gain * (np.outer(new_hue, green) + tints @ (np.eye(3) - np.outer(hue, green)))
 
 
-def _through_small_jpeg(colour: Array, rng: np.random.Generator) -> Array:
-    small = int(rng.uniform(0.55, 1) * SIDE)
+def _through_lens(light: Array, rng: np.random.Generator, boldness: float) -> Array:
+    chance = rng.random() / boldness
+    if chance < 0.35:
+        return cv2.GaussianBlur(light, (0, 0), DIAMETER * rng.uniform(0.01, 0.048))
+    if chance < 0.55:  # A phone's sharpening.
+        amount = rng.uniform(0.3, 1.2)
+        return cv2.addWeighted(light, 1 + amount, cv2.blur(light, (5, 5)), -amount, 0)
+    return light
+
+
+def _rim_of_view(rng: np.random.Generator) -> Array:
+    """The dark edge of a round field of view, with its fringe of colour."""
+    across, down = point_at(rng, 1)
+    outwards = (_AXIS[None] * across + _AXIS[:, None] * down)[..., None]
+    edge = (rng.uniform(0.45, 0.9) + rng.normal(0, 0.03, 3)).astype(np.float32)
+    return ((edge - outwards) / np.float32(rng.uniform(0.05, 0.5)) + 0.5).clip(0.03, 1)
+
+
+def _through_jpeg(pixels: Array, rng: np.random.Generator) -> Array:
     quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(70, 96))]
-    shrunk = cv2.cvtColor(cv2.resize(colour, (small, small)), cv2.COLOR_RGB2BGR)
-    decoded = np.asarray(cv2.imdecode(cv2.imencode(".jpg", shrunk, quality)[1], cv2.IMREAD_COLOR))
-    return cv2.resize(cv2.cvtColor(decoded, cv2.COLOR_BGR2RGB), (SIDE, SIDE))
+    encoded = cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), quality)[1]
+    return cv2.cvtColor(np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR)), cv2.COLOR_BGR2RGB)

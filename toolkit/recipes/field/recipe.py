@@ -1,139 +1,197 @@
-"""Train the finder and both looks, fit their heads, set the threshold, and measure the result."""
+"""Train the field model, and then shorter ones that each leave some laboratories out."""
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 
+import msgspec
 import numpy as np
-from tqdm import trange
 
-from device_runtime.array_types import Array
 from device_runtime.errors import SmearkitError
 from device_runtime.model.finder import CellFinder
-from device_runtime.model.network import Network
-from device_runtime.model.provenance import HeldOutFigures, Provenance
+from device_runtime.model.provenance import FieldFigures, HeldOutFigures, Provenance
 from export.bundling import CheckSample, TrainedFirstLook, TrainedModel
-from export.quantising import to_int8
-from toolkit.datasets.cells import LabelledCell
 from toolkit.datasets.fields import LabelledField
-from toolkit.datasets.splits import TEST, TRAINING, VALIDATION, describe_split, divide
-from toolkit.evaluation.metrics import (
-    cell_metrics,
+from toolkit.datasets.splits import TEST, TRAINING, VALIDATION, Part, describe_split, divide
+from toolkit.evaluation.field_metrics import (
+    ScoredField,
+    by_laboratory,
     error_rates,
+    field_metrics,
     laboratory_metrics,
-    score_cells,
+    passed_by_first_look,
     score_fields,
 )
+from toolkit.evaluation.metrics import cell_metrics, score_cells
 from toolkit.evaluation.run_report import run_report
-from toolkit.heads import new_head
 from toolkit.recipes.field import stages
-from toolkit.recipes.field.classifier_training import CLOSE_LOOK, FIRST_LOOK, Design, beliefs
-from toolkit.recipes.field.crop_pools import Pool, collect_crops
-from toolkit.recipes.field.examples import Examples
+from toolkit.recipes.field.classifier_training import CLOSE_LOOK, FIRST_LOOK, Design
+from toolkit.recipes.field.efficientnet import HUB_MODEL
+from toolkit.recipes.field.examples import Diet, Examples
+from toolkit.recipes.field.looks import Look, deployable
+from toolkit.recipes.field.specimens import Kind, Specimen, field_specimens, lone_specimens
 from toolkit.recipes.field.threshold import CLEARS_BELOW, choose_threshold
+from toolkit.recipes.hub import download_weights
 from toolkit.runs import Run, RunMetrics, fingerprint
 
-_HEAD_BATCHES, _BATCH = 120, 128
+LEFT_OUT = "left-out"
+"""The folder, within a run's, of the shorter runs."""
+_FOLDS, _FOLD_SHARE = 3, 0.25
 _CHECK_CELLS = 2000
 _log = logging.getLogger(__name__)
 
 
 def train_field(
-    cells: Sequence[LabelledCell],
-    fields: Sequence[LabelledField],
+    data: Part,
     run: Run,
     *,
     head: str = "logistic",
     split: str = "patient",
     seed: int = 0,
     effort: float = 1,
+    weights: Path | None = None,
 ) -> RunMetrics:
     """Train into `run`, and return its metrics."""
-    if not cells:
+    if not data.cells:
         raise SmearkitError(
             "the field recipe needs single cells too, such as NIH's; add them to --data"
         )
-    parts, method = divide(cells, fields, split, seed)
-    data = [(cell.digest, cell.parasitized) for cell in cells], stages.field_contents(fields)
-    settings = fingerprint("field", stages.REVISION, data, method, seed, effort, head)
+    parts, method = divide(data, split, seed)
+    contents = stages.data_fingerprint(data)
+    settings = fingerprint("field", stages.REVISION, contents, method, seed, effort, head)
     run.claim(settings)
-    training, validation, test = (parts[name] for name in (TRAINING, VALIDATION, TEST))
+    trainer = _Trainer(parts, method, head, seed, effort, weights or download_weights(HUB_MODEL))
+    model, sample = trainer.train((), 1)
 
-    finder = CellFinder(stages.trained_finder(training.fields, seed, effort))
-    pools = collect_crops(training.cells, training.fields, finder)
-    checked = test.sample(_CHECK_CELLS, seed)
-    pictures = [cell.pixels() for cell in checked.cells]
-    _, first, first_head = _train_look(FIRST_LOOK, "logistic", pools, seed, effort)
-    first_features = first(FIRST_LOOK.preprocessing(pictures))
-    first_look = TrainedFirstLook(
-        first_head, first.model, FIRST_LOOK.preprocessing, CLEARS_BELOW, first_features
+    unseen: dict[str, list[ScoredField]] = {}
+    left_out: dict[str, FieldFigures] = {}
+    for fold in laboratory_folds(data.fields):
+        _log.info("Training again without %s", ", ".join(fold))
+        short, short_sample = trainer.train(fold, _FOLD_SHARE)
+        bundle = short.as_bundle()
+        scored = by_laboratory(
+            score_fields(bundle, [f for f in data.fields if f.laboratory in fold])
+        )
+        unseen |= scored
+        left_out |= {
+            name: msgspec.structs.replace(
+                field_metrics(own), passed_by_first_look=passed_by_first_look(bundle, own)
+            )
+            for name, own in scored.items()
+        }
+        trainer.finish(
+            short, short_sample, fold, Run(run.folder / LEFT_OUT / "+".join(fold)), settings
+        )
+    if unseen:
+        provenance = msgspec.structs.replace(
+            model.provenance, left_out=dict(sorted(left_out.items()))
+        )
+        model = replace(model, rates=error_rates(unseen, left_out=True), provenance=provenance)
+    return trainer.finish(model, sample, (), run, settings)
+
+
+def laboratory_folds(fields: Sequence[LabelledField]) -> list[tuple[str, ...]]:
+    """Deal the laboratories out, those with parasites first, so that each fold has its share."""
+    malarious = {one.laboratory for one in fields if one.of("parasitized")}
+    names = sorted(
+        {one.laboratory for one in fields}, key=lambda name: (name not in malarious, name)
     )
-    float_extractor, extractor, estimator = _train_look(CLOSE_LOOK, head, pools, seed, effort)
-    model = TrainedModel(
-        "field",
-        head,
-        estimator,
-        extractor.model,
-        finder.network.model,
-        CLOSE_LOOK.preprocessing,
-        first_look=first_look,
-    )
-
-    _log.info("Choosing the threshold, and measuring")
-    candidate = model.as_bundle()
-    scorer = candidate.scorer
-    validation_scores = score_cells(scorer, validation.cells)
-    threshold = choose_threshold(
-        validation.labels, validation_scores, score_fields(candidate, validation.fields)
-    )
-    candidate = replace(candidate, threshold=threshold)
-
-    scores = score_cells(scorer, test.cells)
-    test_fields = score_fields(candidate, test.fields)
-    figures = cell_metrics(test.labels, scores, threshold)
-    laboratories = laboratory_metrics(test_fields, threshold)
-    # The spread between slides needs every run that training has not seen.
-    rates = error_rates([*score_fields(candidate, validation.fields), *test_fields], threshold)
-
-    provenance = Provenance(
-        training_data=describe_split(parts, method, seed, effort),
-        test=HeldOutFigures(figures, laboratories),
-    )
-    inputs = CLOSE_LOOK.preprocessing(pictures)
-    sample = CheckSample(
-        extractor(inputs), float_extractor.predict(inputs, verbose=0), checked.labels
-    )
-    model = replace(model, threshold=threshold, rates=rates, provenance=provenance)
-    run.save_model(model, sample)
-    metrics = RunMetrics.of(settings, [model], sample)
-    run.finish(metrics, run_report(metrics, test.cells, {head: scores}, test_fields))
-    return metrics
+    return [tuple(names[first::_FOLDS]) for first in range(_FOLDS)] if len(names) >= _FOLDS else []
 
 
-def _train_look(
-    design: Design, head: str, pools: dict[str, Pool], seed: int, effort: float
-) -> tuple[Any, Network, Any]:
-    """The extractor in float and in int8, and its head."""
-    float_extractor, classifier = stages.trained_classifier(design, pools, seed, effort)
-    examples = Examples(pools, seed + 1, design.preprocessing.side)
-    extractor = Network(to_int8(float_extractor, examples.batch(1000)[0]))
-    features, belief = [], []
-    for _ in trange(max(4, int(_HEAD_BATCHES * min(1, effort))), desc="head", mininterval=5):
-        inputs = examples.batch(_BATCH)[0]
-        features.append(extractor(inputs).astype(np.float64))
-        belief.append(beliefs(classifier, inputs))
-    estimator = _fit_head(head, np.concatenate(features), np.concatenate(belief), seed)
-    return float_extractor, extractor, estimator
+@dataclass(frozen=True)
+class _Trainer:
+    parts: dict[str, Part]
+    method: str
+    head: str
+    seed: int
+    effort: float
+    pretrained: Path
 
+    @cached_property
+    def _lone(self) -> dict[Kind, list[Specimen]]:
+        return lone_specimens(self.parts[TRAINING].cells)
 
-def _fit_head(name: str, features: Array, belief: Array, seed: int) -> Any:
-    """Fit on int8 features, to the network's own judgement, which has seen past wrong labels."""
-    estimator = new_head(name, seed)
-    if name != "logistic":
-        return estimator.fit(features, belief > 0.5)
-    # Each example stands once in either class, weighted by the belief in that class.
-    both_classes = np.repeat([False, True], len(features))
-    return estimator.fit(
-        np.vstack([features, features]), both_classes, np.append(1 - belief, belief)
-    )
+    def _without(self, laboratories: tuple[str, ...]) -> dict[str, Part]:
+        return {name: part.without(laboratories) for name, part in self.parts.items()}
+
+    def train(self, left_out: tuple[str, ...], share: float) -> tuple[TrainedModel, CheckSample]:
+        """No test data and nothing of the laboratories `left_out` takes part in any choice."""
+        parts, effort = self._without(left_out), self.effort * share
+        training, validation, test = (parts[name] for name in (TRAINING, VALIDATION, TEST))
+        finder = stages.trained_finder(training.fields, self.seed, self.effort, share)
+        lone = {
+            kind: [one for one in some if not one.source.startswith(left_out)]
+            for kind, some in self._lone.items()
+        }
+        diet = Diet(lone | field_specimens(training.fields, CellFinder(finder)), training.parasites)
+        source = fingerprint(stages.data_fingerprint(training), finder)
+
+        def train_look(design: Design, head: str) -> Look:
+            networks = stages.trained_classifier(
+                design, diet, source, self.pretrained, self.seed, effort
+            )
+            return deployable(
+                design, networks, Examples(diet, self.seed + 1), head, self.seed, effort
+            )
+
+        first, close = train_look(FIRST_LOOK, "logistic"), train_look(CLOSE_LOOK, self.head)
+        checked = test.sample(_CHECK_CELLS, self.seed)
+        pictures = [cell.pixels() for cell in checked.cells]
+        inputs = CLOSE_LOOK.preprocessing(pictures)
+        int8 = np.concatenate([close.extractor(one[None]) for one in inputs])
+        sample = CheckSample(int8, close.float_extractor.predict(inputs, verbose=0), checked.labels)
+        first_look = TrainedFirstLook(
+            first.estimator,
+            first.extractor.model,
+            FIRST_LOOK.preprocessing,
+            CLEARS_BELOW,
+            first.extractor(FIRST_LOOK.preprocessing(pictures)),
+        )
+        model = TrainedModel(
+            "field",
+            self.head,
+            close.estimator,
+            close.extractor.model,
+            finder,
+            CLOSE_LOOK.preprocessing,
+            provenance=Provenance(
+                training_data=describe_split(parts, self.method, self.seed, effort)
+            ),
+            first_look=first_look,
+        )
+        _log.info("Choosing the threshold")
+        bundle = model.as_bundle()
+        scores = score_cells(bundle.scorer, validation.cells)
+        threshold = choose_threshold(
+            validation.labels, scores, score_fields(bundle, validation.fields)
+        )
+        return replace(model, threshold=threshold), sample
+
+    def finish(
+        self,
+        model: TrainedModel,
+        sample: CheckSample,
+        left_out: tuple[str, ...],
+        run: Run,
+        settings: str,
+    ) -> RunMetrics:
+        """Measure the model on the test part, and save it."""
+        test, bundle = self._without(left_out)[TEST], model.as_bundle()
+        scores, fields = score_cells(bundle.scorer, test.cells), score_fields(bundle, test.fields)
+        figures = HeldOutFigures(
+            cell_metrics(test.labels, scores, model.threshold), laboratory_metrics(fields)
+        )
+        model = replace(model, provenance=msgspec.structs.replace(model.provenance, test=figures))
+        if not model.provenance.left_out:
+            runs = {one.truth.run for one in fields}
+            by_run = {
+                name: [one for one in fields if one.truth.run == name] for name in sorted(runs)
+            }
+            model = replace(model, rates=error_rates(by_run, left_out=False))
+        run.save_model(model, sample)
+        metrics = RunMetrics.of(settings, [model], sample)
+        run.finish(metrics, run_report(metrics, test.cells, {self.head: scores}, fields))
+        return metrics

@@ -8,18 +8,27 @@ from typing import Any
 
 from device_runtime.system.files import cache_dir, write_atomically
 from toolkit.datasets.fields import LabelledField
+from toolkit.datasets.splits import Part
 from toolkit.recipes.field.classifier_training import Design, build_classifier, train_classifier
-from toolkit.recipes.field.crop_pools import Pool
+from toolkit.recipes.field.examples import Diet
 from toolkit.recipes.field.finder_training import FinderTraining
 from toolkit.runs import fingerprint
 
-REVISION = 3
+REVISION = 4
 """Raise this with any change to what the stages compute, or a cached result will hide it."""
 _log = logging.getLogger(__name__)
 
 
-def field_contents(fields: Sequence[LabelledField]) -> list[object]:
+def _field_contents(fields: Sequence[LabelledField]) -> list[object]:
     return [(hashlib.sha256(field.path.read_bytes()).hexdigest(), field.labels) for field in fields]
+
+
+def data_fingerprint(data: Part) -> str:
+    return fingerprint(
+        [(cell.digest, cell.parasitized) for cell in data.cells],
+        _field_contents(data.fields),
+        [(crop.stage, hashlib.sha256(crop.pixels.tobytes()).digest()) for crop in data.parasites],
+    )
 
 
 def _cached(name: str, *inputs: object) -> Path:
@@ -36,8 +45,11 @@ def _save_weights(model: Any, path: Path) -> None:
     draft.replace(path)
 
 
-def trained_finder(fields: Sequence[LabelledField], seed: int, effort: float) -> bytes:
-    finished = _cached("finder.tflite", field_contents(fields), seed, effort)
+def trained_finder(
+    fields: Sequence[LabelledField], seed: int, effort: float, share: float
+) -> bytes:
+    """`share` shortens the training on real fields. That on drawn ones is shared by all."""
+    finished = _cached("finder.tflite", _field_contents(fields), seed, effort, share)
     if not finished.exists():
         training = FinderTraining(seed, effort)
         drawn = _cached("finder.weights.h5", seed, effort)
@@ -46,22 +58,19 @@ def trained_finder(fields: Sequence[LabelledField], seed: int, effort: float) ->
         else:
             training.learn_drawn()
             _save_weights(training.model, drawn)
-        training.learn_real(fields)
+        training.learn_real(fields, share)
         write_atomically(finished, training.quantised())
     return finished.read_bytes()
 
 
 def trained_classifier(
-    design: Design, pools: dict[str, Pool], seed: int, effort: float
+    design: Design, diet: Diet, source: str, pretrained: Path, seed: int, effort: float
 ) -> tuple[Any, Any]:
-    """The Keras extractor, and the same with its linear units."""
-    crops = hashlib.sha256()
-    for kind, pool in sorted(pools.items()):
-        for crop in pool.crops:
-            crops.update(f"{kind}{crop.doubt}".encode() + crop.colour.tobytes())
-    weights = _cached("classifier.weights.h5", design, crops.hexdigest(), seed, effort)
+    """The Keras extractor, and the same with its linear units. `source` fingerprints the diet."""
+    start = hashlib.sha256(pretrained.read_bytes()).hexdigest()
+    weights = _cached("classifier.weights.h5", design, source, start, seed, effort)
     if not weights.exists():
-        _save_weights(train_classifier(design, pools, seed, effort), weights)
-    extractor, classifier = build_classifier(design)
+        _save_weights(train_classifier(design, diet, pretrained, seed, effort), weights)
+    extractor, classifier = build_classifier(design, pretrained)
     classifier.load_weights(weights)
     return extractor, classifier

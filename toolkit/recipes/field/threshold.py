@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from device_runtime.array_types import Array
-from toolkit.evaluation.metrics import ScoredField
+from toolkit.evaluation.field_metrics import ScoredField
 
 MIN_RING_SENSITIVITY = 0.84
-MIN_FIELD_SENSITIVITY = 0.9
+MIN_FIELD_SENSITIVITY = 0.95
 MAX_SINGLE_CELL_RATE = 0.0075  # Of which some are parasites that the labels miss.
-MAX_CLEAN_FIELD_RATE = 0.0007
+MAX_CLEAN_FIELD_RATE = 0.001
 LOWEST = 0.5
-CLEARS_BELOW = 0.3
-"""Under this score at first look, a cell gets no close look."""
+CLEARS_BELOW = 0.05
+"""Under this score at first look, an ordinary cell gets no close look."""
 
 
 def choose_threshold(labels: Array, scores: Array, fields: Sequence[ScoredField]) -> float:
@@ -22,10 +22,10 @@ def choose_threshold(labels: Array, scores: Array, fields: Sequence[ScoredField]
     The single cells' `labels` and `scores` stand for small P. falciparum rings. Only laboratories
     with no malaria set the budget for fields: elsewhere, many unlabelled flags are parasites.
     """
-    infected = {field.truth.laboratory for field in fields if len(field.truth.boxes("parasitized"))}
-    clean = [field.summary.scores for field in fields if field.truth.laboratory not in infected]
+    infected = {field.truth.laboratory for field in fields if field.truth.of("parasitized")}
+    clean = [field.scores for field in fields if field.truth.laboratory not in infected]
     keeping = [_above(scores[labels], MIN_RING_SENSITIVITY)]
-    if len(in_fields := np.concatenate([[], *(field.parasite_scores() for field in fields)])):
+    if len(in_fields := np.concatenate([[], *(field.parasite_scores for field in fields)])):
         keeping.append(_above(in_fields, MIN_FIELD_SENSITIVITY))
     threshold = max(
         min(keeping),

@@ -17,6 +17,7 @@ from device_runtime.system.files import cache_dir, write_atomically
 from toolkit.datasets.cells import LabelledCell
 from toolkit.datasets.splits import TRAINING, split_cells
 from toolkit.features import cached_features
+from toolkit.recipes.hub import download_weights
 from toolkit.recipes.paper import vgg16
 from toolkit.recipes.paper.vgg16 import PREPROCESSING
 
@@ -55,7 +56,7 @@ class PaperExtractor:
         *,
         factorised: bool = False,
     ) -> None:
-        self._weights, self._factorised = weights or vgg16.download_weights(), factorised
+        self._weights, self._factorised = weights or download_weights(vgg16.HUB_MODEL), factorised
         count = _FACTORISING_CELLS if factorised else _CALIBRATION_CELLS
         self._calibration = calibration_cells(cells, seed, count)
         with self._weights.open("rb") as file:

@@ -12,7 +12,7 @@ from device_runtime.model.provenance import HeldOutFigures, Provenance
 from export.bundling import CheckSample, TrainedModel
 from export.transpiling import reference_scores
 from toolkit.datasets.cells import LabelledCell
-from toolkit.datasets.splits import TEST, TRAINING, VALIDATION, describe_split, divide
+from toolkit.datasets.splits import TEST, TRAINING, VALIDATION, Part, describe_split, divide
 from toolkit.evaluation.metrics import cell_metrics
 from toolkit.evaluation.run_report import run_report
 from toolkit.heads import PUBLISHED, new_head
@@ -38,7 +38,7 @@ def train_paper(
     factorised: bool = False,
 ) -> RunMetrics:
     """Fit one head or all five into `run`, and return its metrics."""
-    parts, method = divide(cells, [], split, seed)
+    parts, method = divide(Part(list(cells), []), split, seed)
     extractor = PaperExtractor(cells, weights, seed, factorised=factorised)
     data = [(cell.digest, cell.parasitized) for cell in cells]
     settings = fingerprint("paper", data, method, seed, keep_features, extractor.identity)

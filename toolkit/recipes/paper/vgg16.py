@@ -17,19 +17,6 @@ _IMAGENET_MEAN = (0.485, 0.456, 0.406)
 _IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
 
 
-def download_weights() -> Path:
-    """The weights file, fetched once into the Hugging Face cache."""
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return Path(hf_hub_download(HUB_MODEL, "model.safetensors"))
-    except OSError as error:
-        raise SmearkitError(
-            f"{HUB_MODEL}: could not be downloaded from huggingface.co; "
-            "connect, or name its model.safetensors with --weights"
-        ) from error
-
-
 def build_vgg16(weights: Path) -> Any:
     """A Keras model from (224, 224, 3) pixels in [0, 1] to 512 features."""
     import keras

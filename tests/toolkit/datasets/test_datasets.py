@@ -14,7 +14,7 @@ from tests.support.drawn_data import write_cells, write_coco
 from toolkit.datasets.cells import LabelledCell, load_cells
 from toolkit.datasets.fields import load_fields
 from toolkit.datasets.nih import fetch_nih_cells
-from toolkit.datasets.splits import divide, split_cells
+from toolkit.datasets.splits import Part, divide, split_cells
 from toolkit.recipes.paper.extractor import calibration_cells
 
 
@@ -60,7 +60,7 @@ def test_patient_ids(name, patient):
 
 def test_no_patient_is_in_two_parts_and_calibration_sees_only_training_cells(folder):
     cells = load_cells([str(folder)])
-    parts, method = divide(cells, [], "patient", 0)
+    parts, method = divide(Part(cells, []), "patient", 0)
     patients = [patient for part in parts.values() for patient in part.describe().patients]
     assert (method, len(patients), len(set(patients))) == ("by patient", 12, 12)
     chosen = calibration_cells(cells, 0)

@@ -1,0 +1,81 @@
+"""Score what a field shows, and decide which of it counts as a cell."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from device_runtime.array_types import Array
+from device_runtime.imaging.cell_differences import WHITE_CELL_DENSITY, against_field
+from device_runtime.imaging.cropping import cut_cells
+from device_runtime.imaging.illumination import LitView
+from device_runtime.imaging.outlines import Outlines
+from device_runtime.model.bundle import Bundle
+from device_runtime.model.candidates import Candidates, find_candidates
+from device_runtime.model.cell_classes import CellClass
+from device_runtime.model.finder import FoundCells, rivals
+from device_runtime.model.scoring import Judgement, Stopwatch
+
+SUSPICIOUS = 0.2
+"""From this score, what is no plain red cell is kept too, so that a person can be shown it."""
+_PLATELET_SIZE = 0.55
+_ONE_BODY = 0.8  # In diameters of the larger outline.
+
+
+@dataclass(frozen=True)
+class CountedCells:
+    outlines: Outlines
+    scores: Array
+    classes: Array  # (n, classes); zero from a bundle that tells none apart.
+
+
+def count_cells(
+    bundle: Bundle, view: LitView, found: FoundCells, stopwatch: Stopwatch, threads: int
+) -> CountedCells:
+    count = _in_surroundings if bundle.scorer.preprocessing.sees_surroundings else _cut_out
+    outlines, judged, counted = count(bundle, view, found, stopwatch, threads)
+    return CountedCells(outlines[counted], judged.scores[counted], judged.classes[counted])
+
+
+def _in_surroundings(
+    bundle: Bundle, view: LitView, found: FoundCells, stopwatch: Stopwatch, threads: int
+) -> tuple[Outlines, Judgement, Array]:
+    with stopwatch("find"):
+        candidates = find_candidates(view, found)
+    judged = bundle.scorer.judge(
+        candidates.surroundings, None, stopwatch, threads, candidates.unusual
+    )
+    red = ~candidates.leftover
+    red[red] = found.in_view & (found.outlines.diameters > _PLATELET_SIZE * found.diameter)
+    red &= judged.classes[:, CellClass.WHITE_CELL] < 0.5
+    suspicious = judged.scores >= min(SUSPICIOUS, bundle.threshold)
+    repeated = _parts_of_others(candidates, judged, suspicious, bundle.threshold)
+    return candidates.outlines, judged, (red | suspicious) & ~repeated
+
+
+def _parts_of_others(
+    candidates: Candidates, judged: Judgement, suspicious: Array, threshold: float
+) -> Array:
+    """A large parasite may lie under several outlines, and counts once. A flag always stays."""
+    chosen = np.flatnonzero(suspicious)
+    leftover, scores = candidates.leftover[chosen], judged.scores[chosen]
+    grown = judged.classes[chosen, CellClass.OLDER_STAGE] > scores / 2
+    standing = scores + ((scores >= threshold) & ~leftover)
+    repeated = np.zeros(len(suspicious), bool)
+    for weaker, stronger, _ in rivals(candidates.outlines[chosen], standing, _ONE_BODY):
+        repeated[chosen[weaker[leftover[weaker] | (grown[weaker] & grown[stronger])]]] = True
+    return repeated
+
+
+def _cut_out(
+    bundle: Bundle, view: LitView, found: FoundCells, stopwatch: Stopwatch, threads: int
+) -> tuple[Outlines, Judgement, Array]:
+    """For a model that knows only red cells on black, such as the paper's."""
+    with stopwatch("crop"):
+        outlines = found.outlines[found.in_view]
+        cells, differences = cut_cells(view, outlines), against_field(view, outlines)
+    judged = bundle.scorer.judge(cells, differences, stopwatch, threads)
+    # A partly hidden or very dense cell is not counted as healthy, but a flag on it stands.
+    ordinary = found.unobscured[found.in_view] & (differences[:, 1] < WHITE_CELL_DENSITY)
+    flagged = judged.scores >= bundle.threshold
+    large = outlines.diameters > _PLATELET_SIZE * found.diameter
+    return outlines, judged, (flagged | ordinary) & large

@@ -1,0 +1,104 @@
+import io
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from device_runtime.errors import SmearkitError
+from device_runtime.model.bundle import open_bundle
+from device_runtime.model.cell_classes import CellClass
+from device_runtime.model.preprocessing import surrounding_density
+from tests.support.commands import json_of, refusal, succeeds
+from tests.support.drawn_data import write_cells, write_coco
+from tests.support.weights import write_narrow_efficientnet
+from toolkit.datasets.cells import load_cells
+from toolkit.datasets.fields import load_fields
+from toolkit.recipes.field import recipe
+from toolkit.recipes.field.classifier_training import CLOSE_LOOK, build_classifier
+from toolkit.recipes.field.examples import Diet, Examples
+from toolkit.recipes.field.specimens import Kind, field_specimens, lone_specimens
+from toolkit.recipes.field.threshold import choose_threshold
+from toolkit.runs import Run
+
+
+@pytest.fixture(scope="module")
+def cells(tmp_path_factory):
+    return write_cells(tmp_path_factory.mktemp("cells"), patients=10, each=5)
+
+
+@pytest.fixture(scope="module")
+def laboratory(tmp_path_factory):
+    return write_coco(tmp_path_factory.mktemp("fields") / "north", count=5)
+
+
+def test_the_recipe_runs_through_and_keeps_its_parts_apart(
+    cells, laboratory, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(recipe, "laboratory_folds", lambda _: [("south",)])
+    south, run = shutil.copytree(laboratory, tmp_path / "south"), tmp_path / "run"
+    weights = write_narrow_efficientnet(tmp_path / "weights.safetensors")
+    options = ("--effort", 0.002, "--weights", weights, "--out", run)
+    assert "south, left out" in succeeds("train", "--data", cells, laboratory, south, *options)
+
+    metrics = json.loads((run / "metrics.json").read_text())
+    assert [len(part["runs"]) for part in metrics["data"].values()] == [8, 0, 2]
+    assert (metrics["laboratories"]["north"]["fields"], metrics["left_out"]["south"]["fields"]) == (
+        1,
+        5,
+    )
+    short = Run(run / "left-out/south").metrics()
+    assert {name.split("/")[0] for part in short.data.values() for name in part.runs} == {"north"}
+
+    assert "would miss malaria" in refusal("export", run, "--out", tmp_path / "b.zip")
+    assert not (tmp_path / "b.zip").exists()
+    (tmp_path / "b.zip").write_bytes(Run(run).bundle())
+    unseen = json_of("evaluate", cells, "--bundle", tmp_path / "b.zip", "--unseen")["cells"]
+    assert unseen["confusion"] == metrics["heads"]["logistic"]["confusion"]
+    bundle = open_bundle(io.BytesIO(Run(run).bundle()))
+    assert bundle.scorer.first_look
+    classes = bundle.scorer.judge([load_cells([str(cells)])[0].pixels()]).classes
+    assert (classes.shape, classes.sum()) == ((1, len(CellClass)), pytest.approx(1))
+
+
+def test_every_laboratory_is_left_out_once_and_those_with_parasites_apart(laboratory):
+    infected = load_fields(laboratory)[0]
+    fields = [
+        type(infected)(infected.path, name, name, infected.labels if name in "bdf" else [])
+        for name in "abcdefg"
+    ]
+    assert recipe.laboratory_folds(fields) == [("b", "a", "g"), ("d", "c"), ("f", "e")]
+    assert recipe.laboratory_folds(fields[:2]) == []
+
+
+def test_labels_reach_their_cells_and_every_kind_of_example_can_be_made(cells, laboratory, bundle):
+    fields = load_fields(laboratory)
+    specimens = field_specimens(fields, bundle.finder)
+    assert len(specimens[Kind.INFECTED]) == sum(len(one.of("parasitized")) for one in fields)
+    for kind, parasitized in ((Kind.INFECTED, True), (Kind.HEALTHY, False)):
+        close_ups = [
+            one.surroundings[np.array([one.index])].close_ups(80) for one in specimens[kind]
+        ]
+        darkest = [surrounding_density(one)[0, 20:60, 20:60, 1].min() for one in close_ups]
+        assert (np.median(darkest) < -1.2) == parasitized
+
+    diet = Diet(specimens | lone_specimens(load_cells([str(cells)])), [])
+    close_ups, truths = Examples(diet, 0).batch(600)
+    assert np.isfinite(surrounding_density(close_ups)).all()
+    assert {kind for truth in truths for kind in truth.classes} == set(CellClass)
+    assert 0.4 < np.mean([truth.parasitized for truth in truths]) < 0.6
+    assert np.array_equal(Examples(diet, 0).batch(600)[0].pixels, close_ups.pixels)
+
+
+def test_other_weights_are_refused(tmp_path):
+    (tmp_path / "other.safetensors").write_bytes(b"something else")
+    with pytest.raises(SmearkitError, match="not weights in the layout"):
+        build_classifier(CLOSE_LOOK, tmp_path / "other.safetensors")
+
+
+def test_the_threshold_keeps_the_rings_unless_that_breaks_the_false_flag_budget():
+    labels, spread = np.arange(4000) < 2000, np.linspace(0, 1, 2000, endpoint=False)
+    apart = np.concatenate([0.6 + 0.4 * spread, 0.5 * spread])
+    assert np.mean(apart[labels] >= choose_threshold(labels, apart, [])) == pytest.approx(0.84)
+    mixed = np.concatenate([spread, spread])
+    assert np.sum(mixed[~labels] >= choose_threshold(labels, mixed, [])) == 15

@@ -1,0 +1,45 @@
+"""Tight crops of parasites, in a folder or zip with one folder for each stage."""
+
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+
+import numpy as np
+
+from device_runtime.array_types import Array
+from device_runtime.errors import PictureError, SmearkitError
+from device_runtime.imaging.pictures import read_picture
+from device_runtime.reports.rejections import word_error
+from toolkit.datasets.class_folders import pictures_by_class
+from toolkit.datasets.slides import slide_in_name
+
+STAGES = ("ring", "trophozoite", "schizont", "gametocyte")
+_RING_CROP = 0.48  # The side of a ring's crop, in diameters of a red cell.
+
+
+@dataclass(frozen=True)
+class ParasiteCrop:
+    """`diameter` is that of a red cell at the crop's scale, in pixels."""
+
+    source: str
+    slide: str | None
+    stage: str
+    diameter: float
+    pixels: Array = field(repr=False)
+
+
+def load_parasites(path: Path) -> list[ParasiteCrop]:
+    """One set's crops, which must all be at one scale. Its rings tell that scale."""
+    read = []
+    for name, stage, content in sorted(pictures_by_class(path, STAGES)):
+        try:
+            read.append((PurePath(name).name, stage, read_picture(content).pixels))
+        except PictureError as error:
+            raise SmearkitError(f"{name}: {word_error(error)}") from error
+    sides = [np.mean(pixels.shape[:2]) for _, stage, pixels in read if stage == "ring"]
+    if not sides:
+        raise SmearkitError(f"{path}: crops of parasites need some rings, which tell their scale")
+    diameter = float(np.median(sides)) / _RING_CROP
+    return [
+        ParasiteCrop(path.resolve().stem, slide_in_name(name), stage, diameter, pixels)
+        for name, stage, pixels in read
+    ]

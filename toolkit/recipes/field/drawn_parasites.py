@@ -1,0 +1,78 @@
+"""Stages that the real data holds few of, as optical density. Sizes are in cell radii."""
+
+import numpy as np
+
+from device_runtime.array_types import Array
+from device_runtime.synthetic.canvas import (
+    Canvas,
+    Stain,
+    ellipse,
+    log_uniform,
+    meander,
+    point_at,
+    point_within,
+    wobble,
+)
+from device_runtime.synthetic.parasites import pigment, stippling
+
+
+def amoeboid(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """A growing P. vivax: a chromatin dot, with faint, wandering strands of cytoplasm."""
+    density = stippling(canvas, stain, rng) * rng.uniform(0, 0.6)
+    for _ in range(1 if rng.random() < 0.8 else 2):
+        dot = point_within(rng, 0.7)
+        strands = [
+            canvas.strand(
+                meander(rng, dot, rng.uniform(0.4, 1.3), rng.uniform(1.5, 5)),
+                rng.uniform(0.025, 0.06),
+            )
+            for _ in range(rng.integers(1, 3))
+        ]
+        uneven = (1 + 0.5 * canvas.texture(rng, 0.2)).clip(0)
+        density += np.max(strands, axis=0) * uneven * stain.cytoplasm * rng.uniform(0.06, 0.25)
+        size = rng.uniform(0.065, 0.12)
+        vacuole = canvas.dot(point_at(rng, 1.8 * size, dot), rng.uniform(0.1, 0.22))
+        density -= vacuole * stain.chromatin * rng.uniform(0, 0.3)
+        chromatin = canvas.shape(size * ellipse(rng, rng.uniform(1, 2.2)), dot, 0.08)
+        density += chromatin * stain.chromatin * rng.uniform(0.25, 0.8)
+    return density
+
+
+def compact(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """P. malariae or P. knowlesi in a cell of normal size: a band, a dense body or a rosette."""
+    form, centre = rng.random(), point_within(rng, 0.3)
+    if form < 0.4:
+        radii = rng.uniform(0.4, 0.62) * ellipse(rng, rng.uniform(2, 4.5)) * wobble(rng, 0.08)
+    else:
+        radii = rng.uniform(0.28, 0.8) * ellipse(rng, rng.uniform(1, 1.6)) * wobble(rng, 0.1)
+    body = canvas.shape(radii, centre, rng.uniform(0.08, 0.25))
+    mottle = (1 + canvas.clouds(rng, 0.35) * rng.uniform(0.15, 0.45)).clip(0)
+    density = mottle * stain.cytoplasm * rng.uniform(0.15, 0.55) + pigment(canvas, stain, rng)
+    if form > 0.75:
+        count, reach = rng.integers(6, 13), radii.mean() * 0.7
+        for angle in np.arange(count) * 2 * np.pi / count + rng.normal(0, 0.15, count):
+            place = (centre[0] + reach * np.cos(angle), centre[1] + reach * np.sin(angle))
+            density += canvas.dot(place, rng.uniform(0.09, 0.14)) * stain.chromatin * 0.6
+        return body * density + canvas.dot(centre, rng.uniform(0.12, 0.25)) * stain.pigment * 0.6
+    path = meander(rng, point_within(rng, radii.min(), centre), log_uniform(rng, 0.05, 0.6), 1)
+    chromatin = canvas.strand(path, rng.uniform(0.07, 0.13)) * rng.uniform(0.25, 0.7)
+    return body * (density + chromatin * stain.chromatin)
+
+
+def deeply_stained(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """A grown parasite after a long stain: as dense as a nucleus, but with clumps of pigment."""
+    purple = rng.uniform(0, 0.7)
+    colour = purple * stain.cytoplasm + (1 - purple) * stain.chromatin
+    mottle = (1 + canvas.clouds(rng, rng.uniform(0.3, 0.9), 0.7) * rng.uniform(0.15, 0.4)).clip(0.1)
+    density = mottle * colour * log_uniform(rng, 0.2, 1.6)
+    reach, centre = rng.uniform(0.3, 0.85), point_within(rng, 0.3)
+    for _ in range(rng.integers(4, 25)):
+        clump = log_uniform(rng, 0.035, 0.11) * ellipse(rng, rng.uniform(1, 2.5))
+        grain = canvas.shape(clump, point_within(rng, reach, centre))
+        density += grain * stain.pigment * rng.uniform(0.4, 1.3)
+    for _ in range(rng.integers(0, 3)):
+        nucleus = canvas.shape(
+            rng.uniform(0.08, 0.25) * wobble(rng, 0.2), point_within(rng, 0.7), 0.1
+        )
+        density += nucleus * stain.chromatin * rng.uniform(0.3, 1)
+    return density
