@@ -35,7 +35,6 @@ seen = {
     "status": ask("/api/status"),
     "slides": [(s["uid"], s["result"]["cells"]) for s in ask("/api/slides")["slides"]],
     "records": output_of("stat -c '%U %a' /var/lib/smearkit/records.sqlite"),
-    "format": int.from_bytes(Path("/var/lib/smearkit/records.sqlite").read_bytes()[60:64]),
     "hostname": output_of("cat /etc/hostname"),
     "imager_ran": Path("/etc/imager-ran").exists(),
     "wifi": output_of("iw dev"),

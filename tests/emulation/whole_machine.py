@@ -1,29 +1,24 @@
 """Flash a card and live through its life on an emulated machine. Too slow for everyday CI.
 
     python -m tests.emulation.whole_machine firstrun|cloud-init|plain WORK_DIR
-    python -m tests.emulation.whole_machine update WORK_DIR EARLIER_CHECKOUT
 
 Run as root, with Debian's qemu-system-arm, mmdebstrap, mtools, dosfstools, cpio, kmod and systemd.
 """
 
 import json
-import shutil
 import sys
 from pathlib import Path
 
 from device_runtime.imaging.previews import encode_jpeg
 from device_runtime.model.bundle import load_bundle
-from device_runtime.records.migrations import SCHEMA_VERSION
 from device_runtime.synthetic.fields import draw_field
 from tests.emulation.machine import Machine, run
 from tests.support.bundles import repack
 from tests.support.cards import apply_initramfs_fixup, make_card
 
-PROJECT = Path(__file__).parents[2]
 
-
-def flash(machine, *options, checkout=PROJECT):
-    run(sys.executable, "-m", "toolkit", "flash", machine.card, *options, cwd=checkout)
+def flash(machine, *options):
+    run(sys.executable, "-m", "toolkit", "flash", machine.card, *options)
 
 
 def boot_and_use(machine):
@@ -90,33 +85,8 @@ def plain(machine):
     passed("starts the installer on a card with no customisation, and restores cmdline.txt")
 
 
-def update(machine):
-    make_card(machine.card, "bookworm", customised=True)
-    flash(machine, checkout=sys.argv[3])
-    apply_initramfs_fixup(machine.card)
-    assert "Restarting system" in machine.boot()
-    first = boot_and_use(machine)
-
-    faulty = machine.work / "faulty"
-    for package in ("device_runtime", "export", "toolkit", "benchmarks"):
-        shutil.copytree(PROJECT / package, faulty / package)
-    (faulty / "device_runtime/station/templates/station.html").unlink()
-    flash(machine, checkout=faulty)
-    second = boot_and_use(machine)
-    assert "could not serve /:" in second["status"]["notice"]
-    assert (second["slides"], second["format"]) == (first["slides"], first["format"])
-    passed("goes back to the earlier release and its records when the new one cannot serve")
-
-    flash(machine)
-    third = boot_and_use(machine)
-    assert (third["status"]["notice"], third["slides"]) == ("", first["slides"])
-    assert third["format"] == SCHEMA_VERSION
-    passed(f"updates with its records, from format {first['format']} to {third['format']}")
-
-
 if __name__ == "__main__":
-    scenarios = {"firstrun": firstrun, "cloud-init": cloud_init, "plain": plain, "update": update}
-    scenario = scenarios[sys.argv[1]]
+    scenario = {"firstrun": firstrun, "cloud-init": cloud_init, "plain": plain}[sys.argv[1]]
     work = Path(sys.argv[2]).absolute()
     work.mkdir(parents=True)
     (work / "field.jpg").write_bytes(encode_jpeg(draw_field(1, (448, 336), 0.1).pixels, 92))

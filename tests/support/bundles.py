@@ -7,6 +7,13 @@ import zipfile
 from device_runtime.model.bundle import DEFAULT_BUNDLE, MANIFEST, SEAL
 from export.bundling import seal
 
+UNSEEN_RATES = {
+    "false_flags": {"events": 10, "trials": 10_000, "groups": 5, "spread": 0.001},
+    "sensitivity": {"events": 90, "trials": 100, "groups": 5, "spread": 0.05},
+    "across_laboratories": True,
+}
+"""Made-up rates from laboratories left out of training, with which flags give an estimate."""
+
 
 def shipped_members():
     with zipfile.ZipFile(DEFAULT_BUNDLE) as archive:

@@ -7,6 +7,8 @@ from device_runtime.cli import options
 from device_runtime.errors import SmearkitError
 from device_runtime.model.bundle import load_bundle
 from device_runtime.system.versions import encode_indented
+from toolkit.commands import training_options
+from toolkit.datasets.label_formats.classes import Meaning
 from toolkit.datasets.sources import load_sources
 from toolkit.datasets.splits import Part
 from toolkit.evaluation.field_metrics import by_laboratory, laboratory_metrics, score_fields
@@ -16,7 +18,9 @@ from toolkit.evaluation.summaries import cells_line, fields_line, spoiled_line
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.argument("paths", nargs=-1, metavar="PATH...")
+@training_options.negatives
+@training_options.classes
 @options.bundle
 @options.as_json
 @click.option(
@@ -28,11 +32,19 @@ from toolkit.evaluation.summaries import cells_line, fields_line, spoiled_line
     help="Also try the fields hazy, pale, blurred and coarse (simulated).",
 )
 def evaluate(
-    paths: tuple[str, ...], bundle_path: Path | None, as_json: bool, unseen: bool, spoiled: bool
+    paths: tuple[str, ...],
+    negatives: tuple[Path, ...],
+    classes: dict[str, Meaning],
+    bundle_path: Path | None,
+    as_json: bool,
+    unseen: bool,
+    spoiled: bool,
 ) -> None:
-    """Measure a bundle on class folders of cells, COCO-labelled fields, or negative fields."""
+    """Measure a bundle on class folders of cells, labelled fields, or negative fields."""
+    if not (paths or negatives):
+        raise SmearkitError("name the data to measure on")
     bundle = load_bundle(bundle_path)
-    given = load_sources(paths)
+    given = load_sources(paths, negatives, classes)
     if given.parasites:
         raise SmearkitError(f"{given.parasites[0].source}: crops of parasites serve only to train")
     cells, fields = given.cells, given.fields
@@ -44,7 +56,7 @@ def evaluate(
     )
     data = fresh if unseen else given
     if not (data.cells or data.fields):
-        raise SmearkitError(f"{paths[0]}: all of it was used to make the bundle")
+        raise SmearkitError(f"{(*paths, *negatives)[0]}: all of it was used to make the bundle")
     familiar = {
         "cells": len(data.cells) - len(fresh.cells),
         "fields": len(data.fields) - len(fresh.fields),

@@ -7,6 +7,7 @@ import cv2
 from device_runtime.cli import options
 from device_runtime.errors import SmearkitError
 from toolkit.commands import training_options
+from toolkit.datasets.label_formats.classes import Meaning
 from toolkit.datasets.nih import fetch_nih_cells
 from toolkit.datasets.sources import load_sources
 from toolkit.evaluation.summaries import cells_line, fields_line
@@ -27,10 +28,12 @@ from toolkit.runs import REPORT, Run, RunMetrics
     multiple=True,
     metavar="PATH...",
     help="Folders or zips of class folders, or tfds:malaria; for the field recipe also folders of "
-    "fields, with labels.json or known to be negative, and crops of parasites by stage.  "
+    "labelled fields, and crops of parasites by stage.  "
     "[default: download NIH's cells]",
 )
 @click.argument("more_data", nargs=-1, metavar="")
+@training_options.negatives
+@training_options.classes
 @click.option("--out", type=options.FOLDER, required=True, help="The run's folder.")
 @click.option("--head", type=training_options.HEADS, help="Fit this head alone.")
 @click.option(
@@ -59,6 +62,8 @@ def train(
     recipe: str,
     data: tuple[str, ...],
     more_data: tuple[str, ...],
+    negatives: tuple[Path, ...],
+    classes: dict[str, Meaning],
     out: Path,
     head: str | None,
     split: str,
@@ -76,7 +81,7 @@ def train(
         raise SmearkitError("--select and --factorise go with --recipe paper")
     if recipe == "field":
         _prepare_tensorflow_for_training()
-    given = load_sources(data + more_data or [str(fetch_nih_cells())])
+    given = load_sources(data + more_data or [str(fetch_nih_cells())], negatives, classes)
     if recipe == "paper":
         from toolkit.recipes.paper.recipe import train_paper
 

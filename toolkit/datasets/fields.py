@@ -1,23 +1,32 @@
-"""Whole fields: a folder with COCO labels, or a folder of fields known to be negative."""
+"""Whole fields: a folder with labels, or one that the user says is negative."""
 
-import json
-import math
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.errors import SmearkitError
 from device_runtime.imaging.listing import list_pictures
+from toolkit.datasets.label_formats.classes import IGNORED, Meaning, read_classes
+from toolkit.datasets.label_formats.drawn import DrawnBox
+from toolkit.datasets.label_formats.finding import find_labels
+from toolkit.datasets.label_formats.turning import upright_boxes
 from toolkit.datasets.slides import name_runs
 
-LABELS_FILE = "labels.json"
 RED_CELLS = ("uninfected", "parasitized", "uncertain")
 NOT_RED_CELLS = ("white_cell", "platelet")
-MAX_LABELS_BYTES = 200_000_000
+
+
+class UnlabelledError(SmearkitError):
+    """Taking unlabelled fields for negative ones would teach the model to miss parasites."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(
+            f"{folder}: has no labels in COCO, Pascal VOC or YOLO format. If its slides are known "
+            "to be free of malaria, name it with --negative"
+        )
 
 
 @dataclass(frozen=True)
@@ -56,63 +65,55 @@ def label_boxes(labels: Sequence[Label]) -> Array:
     return np.array([label.box for label in labels], float).reshape(-1, 4)
 
 
-def load_fields(folder: Path) -> list[LabelledField]:
-    """One laboratory's fields. With no labels file, all are taken to be negative."""
-    labels_file = folder / LABELS_FILE
-    if labels_file.exists():
-        labels = _read_coco(labels_file)
-    elif stray := next(folder.rglob("[!.]*.json"), None):
-        # Taking labelled, infected fields for negative ones would teach the model to miss them.
-        raise SmearkitError(
-            f"{stray}: if these are labels, call the file {LABELS_FILE} and name its own folder; "
-            "a folder of negative fields must hold no JSON"
-        )
-    else:
-        labels = {path: [] for path in list_pictures([folder], in_depth=True)}
+def load_fields(path: Path, classes: Mapping[str, Meaning] | None = None) -> list[LabelledField]:
+    """One laboratory's fields, from a folder with labels or from a COCO file in it."""
+    if fields := labelled_fields(path, classes or {}):
+        return fields
+    raise UnlabelledError(path)
+
+
+def laboratory_folder(path: Path) -> Path:
+    """The folder itself, or the one that a COCO file describes."""
+    if path.is_dir():
+        return path
+    return path.parents[1] if path.parent.name.lower() == "annotations" else path.parent
+
+
+def labelled_fields(path: Path, classes: Mapping[str, Meaning]) -> list[LabelledField]:
+    """Empty if the folder holds no labels."""
+    folder = laboratory_folder(path)
+    drawn = find_labels(folder, None if path.is_dir() else path)
+    meanings = read_classes(drawn, classes, folder)
+    labels = {
+        picture.path: [
+            _label(one, meanings[one.name], box)
+            for one, box in zip(picture.boxes, boxes.tolist(), strict=True)
+            if meanings[one.name].kind != IGNORED
+        ]
+        for picture, boxes in zip(drawn, upright_boxes(drawn), strict=True)
+    }
+    return _fields(folder, labels) if labels else []
+
+
+def negative_fields(folder: Path) -> list[LabelledField]:
+    """Every picture in a folder that the user knows to be free of malaria."""
+    if boxed := next((picture for picture in find_labels(folder) if picture.boxes), None):
+        raise SmearkitError(f"{folder}: has labels, in {boxed.file}; name it without --negative")
+    return _fields(folder, {path: [] for path in list_pictures([folder], in_depth=True)})
+
+
+def _label(drawn: DrawnBox, meaning: Meaning, box: list[float]) -> Label:
+    kind = "uncertain" if drawn.difficult and meaning.kind in RED_CELLS else meaning.kind
+    x, y, width, height = box
+    return Label(
+        kind, (x, y, width, height), drawn.extent == "parasite", drawn.stage or meaning.stage
+    )
+
+
+def _fields(folder: Path, labels: dict[Path, list[Label]]) -> list[LabelledField]:
     laboratory = folder.resolve().name
     runs = name_runs(list(labels), folder)
     return [
         LabelledField(path, laboratory, f"{laboratory}/{runs[path]}", boxes)
         for path, boxes in sorted(labels.items())
     ]
-
-
-def _read_coco(file: Path) -> dict[Path, list[Label]]:
-    if file.stat().st_size > MAX_LABELS_BYTES:
-        raise SmearkitError(f"{file}: over the limit of {MAX_LABELS_BYTES // 10**6} MB")
-    try:
-        coco = json.loads(file.read_bytes())
-        kinds = {kind["id"]: _kind(kind["name"]) for kind in coco["categories"]}
-        paths = {
-            image["id"]: file.parent.joinpath(*PureWindowsPath(image["file_name"]).parts)
-            for image in coco["images"]
-        }
-        labels: dict[Path, list[Label]] = {path: [] for path in paths.values()}
-        for note in coco["annotations"]:
-            kind = kinds[note["category_id"]]
-            if kind not in RED_CELLS + NOT_RED_CELLS:
-                known = ", ".join(RED_CELLS + NOT_RED_CELLS)
-                raise SmearkitError(f"{file}: the category {kind!r} is not one of {known}")
-            x, y, width, height = map(float, note["bbox"])
-            if not (math.isfinite(x + y + width + height) and width > 0 and height > 0):
-                raise SmearkitError(f"{file}: the box {note['bbox']} has no area")
-            said = note.get("attributes") or {}
-            labels[paths[note["image_id"]]].append(
-                Label(
-                    kind, (x, y, width, height), said.get("extent") == "parasite", said.get("stage")
-                )
-            )
-    except KeyError as error:
-        raise SmearkitError(f"{file}: not COCO labels; {error} is missing") from error
-    except (ValueError, TypeError, AttributeError, RecursionError) as error:
-        raise SmearkitError(f"{file}: not COCO labels ({error})") from error
-    if not labels:
-        raise SmearkitError(f"{file}: lists no images")
-    for path in labels:
-        if not path.is_file():
-            raise SmearkitError(f"{path}: named in {file.name}, but missing")
-    return labels
-
-
-def _kind(name: str) -> str:
-    return re.sub(r"[\s-]+", "_", name.strip().lower()).replace("parasitised", "parasitized")

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from device_runtime.system.files import data_dir
-from tests.support.bundles import repack
+from tests.support.bundles import UNSEEN_RATES, repack
 from tests.support.commands import json_of, refusal, smearkit, succeeds
 from tests.support.drawn_data import field_jpeg, write_cells, write_coco
 from toolkit.cli import COMMANDS
@@ -141,3 +141,10 @@ def test_doctor_says_how_to_mend_each_fault(tmp_path, monkeypatch):
     assert "under-voltage" in checks["power"]["found"]
     assert all(check["remedy"] for check in checks.values() if check["status"] == "warning")
     assert smearkit("doctor", "--software-only", "--bundle", vcgencmd).exit_code == 2
+
+
+def test_the_patients_red_cell_count_sets_the_density(slide_folder, tmp_path):
+    bundle = ("--bundle", repack(tmp_path / "b.zip", rates=UNSEEN_RATES))
+    slide = json_of("screen", slide_folder, *bundle, "--red-cells", 2_000_000)["slide"]
+    assert slide["density_per_ul"] == pytest.approx(20_000 * slide["parasitaemia_percent"])
+    assert slide["density_per_ul"] > 0

@@ -121,3 +121,8 @@ def test_a_folder_lists_its_pictures_in_natural_order(tmp_path):
     ]
     with pytest.raises(SmearkitError, match="nowhere: no such file"):
         list_pictures([tmp_path / "nowhere"])
+
+
+def test_a_large_picture_is_read_in_strips_without_a_change(infected):
+    pixels = np.tile(infected.pixels, (3, 2, 1))
+    assert np.array_equal(read_picture(saved(Image.fromarray(pixels), "BMP")).pixels, pixels)

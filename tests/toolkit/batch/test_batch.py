@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.bundles import repack
+from tests.support.bundles import UNSEEN_RATES, repack
 from tests.support.commands import json_of, refusal, smearkit, succeeds
 from tests.support.drawn_data import field_jpeg
 
@@ -104,12 +104,7 @@ def test_a_truth_table_gives_the_figures_and_names_what_did_not_match(study, tmp
     command = ("batch", ".", "--out", "t.csv", "--truth", "truth.csv")
     unmeasured = repack(tmp_path / "unmeasured.zip", rates={})
     assert "No slide can be suspected" in succeeds(*command, "--bundle", unmeasured)
-    rates = {
-        "false_flags": {"events": 10, "trials": 10_000, "groups": 5, "spread": 0.001},
-        "sensitivity": {"events": 90, "trials": 100, "groups": 5, "spread": 0.05},
-        "across_laboratories": True,
-    }
-    command += ("--bundle", repack(tmp_path / "measured.zip", rates=rates))
+    command += ("--bundle", repack(tmp_path / "measured.zip", rates=UNSEEN_RATES))
     found = json_of(*command)["validation"]
     assert (found["sensitivity"]["count"], found["specificity"]["count"]) == (2, 1)
     assert found["slides_without_reference"] == ["=<b>", "lost"]

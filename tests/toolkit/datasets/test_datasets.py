@@ -12,7 +12,7 @@ import pytest
 from device_runtime.errors import SmearkitError
 from tests.support.drawn_data import write_cells, write_coco
 from toolkit.datasets.cells import LabelledCell, load_cells
-from toolkit.datasets.fields import load_fields
+from toolkit.datasets.fields import load_fields, negative_fields
 from toolkit.datasets.nih import fetch_nih_cells
 from toolkit.datasets.splits import Part, divide, split_cells
 from toolkit.recipes.paper.extractor import calibration_cells
@@ -81,7 +81,7 @@ def test_cells_with_no_ids_are_split_at_random_and_say_so():
 def test_fields_fall_into_runs_of_consecutive_numbers(tmp_path):
     for number in (*range(100, 110), *range(200, 250)):
         (tmp_path / f"IMG_{number}.jpg").touch()
-    _, sizes = np.unique([field.run for field in load_fields(tmp_path)], return_counts=True)
+    _, sizes = np.unique([field.run for field in negative_fields(tmp_path)], return_counts=True)
     assert sizes.tolist() == [10, 25, 25]
 
 
@@ -92,11 +92,10 @@ def test_labels_are_never_silently_ignored(tmp_path):
         json.dumps(coco).replace("parasitized", "Parasitised"), "utf-8-sig"
     )
     assert len(load_fields(folder)[0].boxes("parasitized")) > 0
-    (folder / "labels.json").write_text(json.dumps(coco).replace("parasitized", "ring"))
-    with pytest.raises(SmearkitError, match="'ring' is not one of"):
-        load_fields(folder)
     (folder / "labels.json").rename(folder / "annotations.json")
-    with pytest.raises(SmearkitError, match=r"annotations\.json"):
+    assert len(load_fields(folder)[0].boxes("parasitized")) > 0
+    (folder / "annotations.json").write_text(json.dumps(coco).replace("parasitized", "speck"))
+    with pytest.raises(SmearkitError, match="unknown classes: 'speck'"):
         load_fields(folder)
 
 

@@ -36,12 +36,8 @@ def write_unread_fields(folder, names):
 def data(tmp_path):
     names = [f"{slide}-000{number}-R" for slide in SLIDES for number in (1, 2)]
     crops = shutil.make_archive(tmp_path / "north-crops", "zip", write_crops(tmp_path / "crops"))
-    sources = (
-        write_cells(tmp_path / "cells", 6, 1),
-        write_unread_fields(tmp_path / "north", names),
-        crops,
-    )
-    return load_sources([str(source) for source in sources])
+    sources = [str(write_cells(tmp_path / "cells", 6, 1)), crops]
+    return load_sources(sources, [write_unread_fields(tmp_path / "north", names)])
 
 
 def test_the_crops_of_a_tested_slide_are_not_trained_on(data):

@@ -1,0 +1,1 @@
+"""Read boxes as labelling tools export them: COCO, Pascal VOC and YOLO."""

@@ -1,0 +1,76 @@
+"""COCO's JSON, as CVAT, Roboflow and Label Studio export it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from device_runtime.errors import SmearkitError
+from toolkit.datasets.label_formats.drawn import DrawnBox, DrawnPicture, stated_size
+from toolkit.datasets.label_formats.picture_index import PictureIndex
+from toolkit.typed_text import read_text
+
+_Id = int | str
+
+
+class _Image(msgspec.Struct):
+    id: _Id
+    file_name: str
+    width: float | None = None
+    height: float | None = None
+
+
+class _Category(msgspec.Struct):
+    id: _Id
+    name: str
+
+
+class _Annotation(msgspec.Struct):
+    image_id: _Id
+    category_id: _Id
+    bbox: tuple[float, float, float, float]
+    attributes: dict[str, Any] | None = None
+
+
+class _Coco(msgspec.Struct):
+    images: list[_Image]
+    categories: list[_Category]
+    annotations: list[_Annotation]
+
+
+def read_coco(file: Path, pictures: PictureIndex, *, expected: bool) -> list[DrawnPicture]:
+    """Empty for JSON of another kind, unless COCO is `expected`."""
+    text = read_text(file)
+    if not expected and not ('"images"' in text and '"annotations"' in text):
+        return []
+    try:
+        coco = msgspec.convert(json.loads(text), _Coco, strict=False)
+    except (ValueError, RecursionError) as error:
+        raise SmearkitError(f"{file}: not COCO labels ({error})") from error
+    # One tool writes an id as 1 here and as "1" there.
+    names = {str(category.id): category.name for category in coco.categories}
+    boxes: dict[str, list[DrawnBox]] = {str(image.id): [] for image in coco.images}
+    if not boxes:
+        raise SmearkitError(f"{file}: lists no images")
+    if len(boxes) < len(coco.images) or len(names) < len(coco.categories):
+        raise SmearkitError(f"{file}: two of its images or categories have the same id")
+    for note in coco.annotations:
+        said = note.attributes or {}
+        try:
+            name, difficult = names[str(note.category_id)], said.get("difficult") is True
+            drawn = DrawnBox(name, note.bbox, difficult, said.get("extent"), said.get("stage"))
+            boxes[str(note.image_id)].append(drawn)
+        except KeyError as error:
+            raise SmearkitError(
+                f"{file}: a box belongs to the image or category {error}, which is missing"
+            ) from error
+    return [
+        DrawnPicture(
+            file,
+            pictures.named_in(file, image.file_name),
+            boxes[str(image.id)],
+            stated_size(image.width, image.height),
+        )
+        for image in coco.images
+    ]
