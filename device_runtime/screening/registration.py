@@ -58,11 +58,12 @@ class FieldRegister:
 
     def __init__(self) -> None:
         self._fields: dict[int, Array] = {}
+        self._latest = -1
         self._keys, self._rows = np.empty(0, np.int32), np.empty(0, np.int32)
         self._patches = np.empty(1024, _PATCH)
 
     def add(self, number: int, pattern: Pattern) -> None:
-        self._fields[number] = pattern.points
+        self._fields[number], self._latest = pattern.points, number
         new = np.sort(_described(pattern.patches, number), order="key")
         start, end = len(self._keys), len(self._keys) + len(new)
         if end > len(self._patches):
@@ -108,7 +109,8 @@ class FieldRegister:
         )
         for distance in shifts.real, shifts.imag:
             ballots = ballots * _BINS + np.rint(distance / _SHIFT_BIN).astype(int) % _BINS
-        names, votes = np.unique(ballots, return_counts=True)
+        names, one_voter, votes = np.unique(ballots, return_index=True, return_counts=True)
+        votes += theirs["field"][one_voter] == self._latest  # A slim overlap is likeliest there.
         favourites = np.argsort(-votes, kind="stable")[:_CANDIDATES]
         least_votes = 3 if len(patches) > 30 else 1
         proposals = []

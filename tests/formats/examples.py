@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-V1 = Path(__file__).with_name("v1")
+V1, V2 = Path(__file__).with_name("v1"), Path(__file__).with_name("v2")
 
 
 def recorded(name):

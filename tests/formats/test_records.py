@@ -47,6 +47,8 @@ def test_the_open_slide_keeps_its_fields_and_verdicts_and_goes_on(operator):
     then = without_mark_ids(OPEN) | {"result": counts}
     assert part_of(operator.slide, then) == then
     assert operator.upload(field_jpeg(9))["cell_count"] > 20
+    assert operator.review(lambda cell: cell["verdict"] or "not_parasite")
+    assert operator.slide["result"]["parasites"] == counts["parasites"]
     operator.do(f"{operator.path}/finish")
 
 

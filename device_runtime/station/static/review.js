@@ -55,7 +55,7 @@ function progressText() {
   const more = Math.ceil(Math.max(0, page.looks_left - page.cells.length) / CELLS_A_PAGE);
   const found = page.marked.some(({ verdict }) => verdict !== "unsure");
   const current = page.pages_done + 1;
-  return `Page ${current} of ${found ? "about " : ""}${current + more}${found ? " at most" : ", if all are clean"}`;
+  return `Page ${current} of ${found ? `up to ${current + more}` : `${current + more}, if all are clean`}`;
 }
 
 function endText() {
@@ -68,7 +68,7 @@ async function show(next) {
   const isNew = String(next.cells.map(({ id }) => id)) !== String(page?.cells.map(({ id }) => id));
   const hadFocus = byId("review").contains(document.activeElement) || document.activeElement === document.body;
   page = next;
-  byId("judging").hidden = !page.cells.length;
+  Object.assign(byId("judging"), { hidden: !page.cells.length, inert: false });
   byId("review-end").hidden = page.cells.length > 0;
   byId("look-again").hidden = !page.cells.some((cell) => cell.verdict);
   byId("undo").hidden = !(isOpen() && page.pages_done);
@@ -103,20 +103,23 @@ async function allowConfirming() {
   byId("confirm-page").disabled = false;
 }
 
-async function showAnswer(request) {
+async function load() {
   const turn = ++asked;
-  const next = await request;
-  if (turn !== asked || state.tab !== "review") return;
-  for (const [id, verdict] of Object.entries(next.undone || {})) taps.set(Number(id), verdict);
-  await show(next);
+  const next = await get(path());
+  if (turn === asked && state.tab === "review") await show(next);
 }
 
-const load = () => showAnswer(get(path()));
-const act = (action, body) => showAnswer(post(path(action), body).finally(reloadSlide));
+async function act(action) {
+  const { undone = {} } = await post(path(action));
+  for (const [id, verdict] of Object.entries(undone)) taps.set(Number(id), verdict);
+  page = null;
+  byId("judging").inert = true;
+  await reloadSlide();
+}
 
 async function confirmPage() {
   if (byId("confirm-page").disabled || !page.cells.length) return;
-  byId("confirm-page").disabled = true;
+  byId("confirm-page").disabled = byId("judging").inert = true;
   const { cells } = page;
   const verdicts = Object.fromEntries(cells.map((cell) => [cell.id, verdictOf(cell)]));
   try {
@@ -124,13 +127,13 @@ async function confirmPage() {
     for (const { id } of cells) taps.delete(id);
   } finally {
     page = null;
-    await reloadSlide().catch(() => {});
-    if (!page) await load();
+    await reloadSlide();
   }
 }
 
 const enlarge = () => openCell(page.cells[chosen], verdictOf(page.cells[chosen]), (verdict) => give(chosen, verdict));
 
+// With no page in hand, each fresh look at the slide loads one.
 // Fields may arrive while a page is being read, and it must not change under the operator's finger.
 changes.addEventListener("slide", reporting(() => {
   if (state.tab !== "review") page = null;
@@ -148,7 +151,7 @@ byId("further").onclick = reporting(() => act("/further"));
 addEventListener("keydown", reporting((event) => {
   if (state.tab !== "review" || !page || !isShortcut(event)) return;
   if (event.code === "KeyU" && !event.repeat && !byId("undo").hidden) return act("/undo");
-  if (!page.cells.length) return;
+  if (!page.cells.length || byId("judging").inert) return;
   const columns = getComputedStyle(byId("grid")).gridTemplateColumns.split(" ").length;
   const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
   const confirms = event.key === "Enter" && byId("grid").contains(event.target);

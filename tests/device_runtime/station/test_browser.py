@@ -107,10 +107,16 @@ def test_a_real_slide_from_start_to_csv(page, smears, tmp_path):
             with page.expect_response("**/review"):
                 page.locator("#confirm-page").tap()
             number += 1
+        expect(page.locator("#review-end")).to_be_visible()
         expect(page.locator("#review-end")).to_contain_text("The review is complete")
         expect(page.locator("#marked button")).to_have_count(len(parasites))
         expect(page.locator("#standing-outcome")).to_have_text("Parasites confirmed")
         assert_fits(page)
+        page.locator("#undo").tap()
+        wait_for_page(page, number - 1)
+        page.locator("#confirm-page").tap()
+        page.locator("#further").tap()
+        wait_for_page(page, number)
 
         page.locator("#tab-result").tap()
         page.locator("#finish").tap()

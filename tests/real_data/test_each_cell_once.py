@@ -1,0 +1,62 @@
+import cv2
+import numpy as np
+import pytest
+
+from device_runtime.imaging.listing import list_pictures
+from device_runtime.imaging.pictures import read_picture
+from device_runtime.screening.field import screen_field
+from device_runtime.screening.registration import FieldRegister, Pattern
+from device_runtime.screening.slide import screen_slide, summarise_field
+
+pytestmark = pytest.mark.real_data
+
+
+def turned(pixels, degrees, zoom=1):
+    height, width = pixels.shape[:2]
+    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, zoom)
+    return cv2.warpAffine(pixels, matrix, (width, height), flags=cv2.INTER_CUBIC)
+
+
+@pytest.mark.parametrize(
+    "views",
+    [
+        lambda x: [x[15 * i : 840 + 15 * i, 25 * i : 1080 + 25 * i] for i in range(8)],
+        lambda x: [turned(x, degrees) for degrees in (0, 3, 10, 90, 180)],
+        lambda x: [x, turned(x, 0, 1.1), x[:, ::-1], turned(x[::-1], 30, 1.3)],
+    ],
+    ids=["drifting", "turned", "zoomed and mirrored"],
+)
+def test_one_place_seen_many_times_is_counted_once(smears, bundle, views):
+    pixels = read_picture(smears / "fields/iml/PA171905.JPG").pixels
+    counted = screen_slide(bundle, [view.copy() for view in views(pixels)]).tally.cells
+    assert counted == pytest.approx(len(screen_field(bundle, pixels).scores), rel=0.1)
+
+
+def likeness(paths, boxes):
+    """The correlation of two pictures' fine detail, once these cells are laid on one another."""
+    centres = [(each[:, :2] + each[:, 2:] / 2).astype("f4") for each in boxes]
+    matrix = np.linalg.lstsq(np.c_[centres[0], np.ones(len(centres[0]))], centres[1])[0].T
+    details = []
+    for path, each in zip(paths, boxes, strict=True):
+        grey, reach = read_picture(path).pixels[..., 1].astype("f4"), int(np.median(each[:, 2]) / 2)
+        details.append(cv2.blur(grey, (5, 5)) - cv2.blur(grey, (reach, reach)))
+    shared = cv2.fillConvexPoly(
+        np.zeros_like(details[1]), cv2.convexHull(centres[1].astype("i4")), 1
+    )
+    laid = cv2.warpAffine(details[0], matrix, shared.shape[::-1])
+    return np.corrcoef(laid[shared > 0], details[1][shared > 0])[0, 1]
+
+
+def test_every_overlap_found_among_all_the_fields_shows_in_their_pixels(smears, bundle):
+    paths = list_pictures([smears / "fields"], in_depth=True)
+    fields = [summarise_field(bundle, path)[0] for path in paths]
+    register, found = FieldRegister(), []
+    for number, field in enumerate(fields):
+        pattern = Pattern.of(field.boxes)
+        for one in register.overlaps(pattern):
+            boxes = field.boxes[one.mine], fields[one.field].boxes[one.theirs]
+            found.append(likeness((paths[number], paths[one.field]), boxes))
+        register.add(number, pattern)
+    print(f"{len(found)} overlaps among {len(paths)} fields; least likeness {min(found):.2f}")
+    assert len(found) > 50  # IML's neighbouring fields often overlap.
+    assert min(found) > 0.75
