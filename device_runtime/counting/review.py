@@ -15,7 +15,7 @@ from device_runtime.counting.verdicts import Verdict
 
 # Each end of the interval assumes the ranking that is worst for it.
 _SHARP, _USUAL = Decline(1.8, 0.1), Decline(0.8, 0.15)
-_POOR = [Decline(0.9 * 0.91**doublings, 0.15, slower=3) for doublings in range(6)]
+_POOR = [Decline(0.8 * 0.94**doublings, 0.15, slower=3) for doublings in range(6)]
 """By doublings of a slide's size past 5,000 cells: the same ranks are a smaller part of it."""
 _TOP_BANDS = 2
 _LEAST_SHARE_FOUND = 0.85

@@ -71,9 +71,15 @@ def _wants_a_sample(review: Review) -> bool:
         return False
     if _looks(review) >= MAX_LOOKS - _KEPT_FOR_SECOND_LOOKS:
         return False
+    if _opening_left(review):
+        return True
     low, high = review.total_range
-    narrow = max(_NARROW_SHARE_OF_ESTIMATE * review.total, _NARROW_CELLS)
-    return bool(_opening_left(review) or high - low > narrow)
+    # The estimate lies in the range, so a range too wide for its own top needs no estimate.
+    return _is_wide(high - low, high) or _is_wide(high - low, review.total)
+
+
+def _is_wide(width: float, total: float) -> bool:
+    return width > max(_NARROW_SHARE_OF_ESTIMATE * total, _NARROW_CELLS)
 
 
 def _doubted(review: Review) -> list[int]:

@@ -45,14 +45,16 @@ function localTime() {
   return new Date(Date.now() + east * 60000).toISOString().slice(0, 19) + (east < 0 ? "-" : "+") + offset;
 }
 
+function unanswered() {
+  throw new Error("The station did not answer, so this may not be saved. Check, and try again.");
+}
+
 async function ask(path, options) {
-  const response = await fetch(path, options).catch(() => {
-    throw new Error("The station did not answer, so this may not be saved. Check, and try again.");
-  });
+  const response = await fetch(path, options).catch(unanswered);
   if (response.status === 401) location.reload();
+  if (response.ok) return response.json().catch(unanswered);
   const answer = await response.json().catch(() => ({}));
-  if (!response.ok) throw Object.assign(new Error(answer.error || `The station refused (${response.status}).`), { answer });
-  return answer;
+  throw Object.assign(new Error(answer.error || `The station refused (${response.status}).`), { answer });
 }
 
 export const get = (path) => ask(path, { signal: AbortSignal.timeout?.(15000) });

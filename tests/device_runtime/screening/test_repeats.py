@@ -52,10 +52,11 @@ def test_the_cells_that_two_views_share_are_paired(bundle, film, moved):
     register.add(1, Pattern.of(draw_field(6, (800, 600)).outlines.boxes(800, 600)))
     register.add(2, Pattern.of(theirs))
     [overlap] = register.overlaps(Pattern.of(mine))
-    same = np.abs(on_film(mine, second_back)[:, None] - on_film(theirs, first_back)) < 20
+    gaps = np.abs(on_film(mine, second_back)[:, None] - on_film(theirs, first_back))
+    radius = np.median(theirs[:, 2:]) / 2
     assert overlap.field == 2
-    assert same[overlap.mine, overlap.theirs].all()
-    assert len(overlap.mine) >= 0.95 * same.sum()
+    assert gaps[overlap.mine, overlap.theirs].max() < radius
+    assert len(overlap.mine) >= 0.95 * np.sum(gaps < 20)
 
 
 def test_unrelated_fields_are_never_taken_for_repeats():
