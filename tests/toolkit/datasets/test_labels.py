@@ -60,6 +60,8 @@ def voc(name="f.jpg", more=""):
 
 LAYOUTS = {
     "ids as text": {"f.jpg": None, "labels.json": coco(ids=str)},
+    "no size": {"f.jpg": None, "labels.json": coco(size=(0, 0))},
+    "size not a number": {"f.jpg": None, "labels.json": coco(size=(np.nan, 1))},
     "cvat": {
         "images/val/f.jpg": None,
         "images/train/f.jpg": "not this one",

@@ -41,4 +41,6 @@ class DrawnPicture:
 
 def stated_size(width: float | None, height: float | None) -> tuple[int, int] | None:
     """Some tools write zeros for a size that they do not know."""
-    return (round(width), round(height)) if width and height else None
+    if width and height and math.isfinite(width + height):
+        return round(width), round(height)
+    return None

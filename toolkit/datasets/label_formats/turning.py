@@ -28,11 +28,8 @@ def upright_boxes(drawn: Sequence[DrawnPicture]) -> list[Array]:
     turned = [stain_says if said is None else said for said in on_stored]
     if any(turned):
         first = drawn[turned.index(True)].path
-        _log.warning(
-            "Boxes were drawn before EXIF rotation, and are turned: %s and %d more",
-            first,
-            sum(turned) - 1,
-        )
+        note = "Boxes drawn before EXIF rotation are turned. Pictures: %d, such as %s"
+        _log.warning(note, sum(turned), first)
     return [_placed(*case) for case in zip(drawn, geometries, turned, strict=True)]
 
 
