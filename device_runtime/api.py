@@ -11,14 +11,11 @@ import numpy as np
 from device_runtime.array_types import Array
 from device_runtime.counting.thin_film import RED_CELL_RANGE, Outcome, Settings, judge_slide
 from device_runtime.errors import (
-    BundleError,
-    FieldRejectedError,
-    PictureError,
     RejectionError,
     SmearkitError,
 )
 from device_runtime.imaging.pictures import NamedPicture, fields_in
-from device_runtime.model.bundle import Bundle, load_bundle
+from device_runtime.model.bundle import Bundle
 from device_runtime.model.calibration import rates_in_use
 from device_runtime.rejections import Reason, Rejection
 from device_runtime.reports.fields import require_readable
@@ -26,22 +23,6 @@ from device_runtime.reports.rejections import word_error, word_rejection
 from device_runtime.reports.slide_wording import describe
 from device_runtime.screening import field, slide
 from device_runtime.screening.slide_files import list_slide
-
-__all__ = [
-    "Bundle",
-    "BundleError",
-    "Cell",
-    "FieldRejectedError",
-    "FieldResult",
-    "Outcome",
-    "PictureError",
-    "Reason",
-    "SlideResult",
-    "SmearkitError",
-    "load_bundle",
-    "screen_field",
-    "screen_slide",
-]
 
 PathName: TypeAlias = str | os.PathLike[str]
 AnyPicture: TypeAlias = "PathName | bytes | Array"

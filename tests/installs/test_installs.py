@@ -8,7 +8,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
 import pytest
+import tifffile
+from PIL import Image
 
 from benchmarks.emulation import CPUS, debian_root, run_python, unpack_wheels
 from tests.support.boxes import match_boxes
@@ -143,3 +146,22 @@ def test_the_flashed_payload_agrees_on_an_emulated_pi(tmp_path, smears, release,
     )
     assert usual <= USUAL_ARM_TOLERANCE
     assert worst <= ARM_TOLERANCE
+
+
+def test_the_cards_wheels_read_heic_avif_and_deep_tiffs_on_an_emulated_pi(tmp_path, infected):
+    succeeds("flash", boot := make_card(tmp_path / "boot"))
+    unpack_wheels(boot.glob("smearkit/wheels/*.whl"), tmp_path / "site")
+    picture = Image.fromarray(pixels := infected.pixels[:240, :320])
+    picture.save(tmp_path / "f.avif", quality=95)
+    pillow_heif.from_pillow(picture).save(tmp_path / "f.heic", quality=95)
+    tifffile.imwrite(tmp_path / "f.tif", pixels.astype(np.uint16) << 4, compression="lzw")
+    program = """
+import pathlib, sys, toolkit.commands.batch
+from device_runtime.imaging.pictures import read_picture
+print([read_picture(pathlib.Path(name)).pixels.mean(axis=(0, 1)).tolist() for name in sys.argv[1:]])
+"""
+    arguments = ["-c", program, *map(str, tmp_path.glob("f.*"))]
+    means = json.loads(
+        run_python(debian_root("bookworm"), "cortex-a53", tmp_path / "site", arguments)
+    )
+    assert means == [pytest.approx(pixels.mean(axis=(0, 1)).tolist(), abs=1.5)] * 3
