@@ -25,7 +25,8 @@ _ALONG = np.array([-0.04, 0, 0.04])
 class RimWidths:
     """Thick cells have soft rims even in focus, but no rim can be sharper than the optics."""
 
-    sharpest: float  # The lower quartile, in the worst direction, which catches a moving stage.
+    sharpest: float  # The lower quartile of all rims.
+    worst_direction: float  # The same in one direction, which catches a moving stage.
     soft_cells: float  # The upper quartile of the cells, which catches a tilted slide.
 
 
@@ -50,10 +51,12 @@ def rim_widths(view: LitView, cells: Outlines, diameter: float) -> RimWidths:
     # A rim that touches a neighbour has no step down to glass, and says nothing about focus.
     free = (heights >= 0.8 * np.median(heights)) & (heights > 0)
     if not free.any():
-        return RimWidths(np.inf, np.inf)
+        return RimWidths(np.inf, np.inf, np.inf)
     by_direction = _quantiles(widths.reshape(-1, RAYS // 2).T, free.reshape(-1, RAYS // 2).T, 0.25)
     return RimWidths(
-        float(by_direction.max()), float(np.quantile(_quantiles(widths, free, 0.5), 0.75))
+        float(np.quantile(widths[free], 0.25)),
+        float(by_direction.max()),
+        float(np.quantile(_quantiles(widths, free, 0.5), 0.75)),
     )
 
 

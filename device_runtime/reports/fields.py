@@ -5,23 +5,28 @@ from pathlib import Path
 from typing import Any
 
 from device_runtime.errors import SmearkitError
+from device_runtime.model.cell_classes import CellClass
 from device_runtime.reports.rejections import word_rejection
 from device_runtime.screening.slide import FieldSummary
 
 
 def field_json(field: FieldSummary) -> dict[str, Any]:
     columns = (field.boxes, field.scores, field.flagged, field.repeats)
+    cells = [
+        {"box": box, "score": round(score, 6), "parasitized": flagged}
+        | ({"repeat": True} if repeat else {})
+        for box, score, flagged, repeat in zip(*(c.tolist() for c in columns), strict=True)
+    ]
+    if field.classes is not None:
+        for cell, kind in zip(cells, field.classes.tolist(), strict=True):
+            cell["class"] = CellClass(kind).name.lower()
     return {
         "file": field.file,
         "accepted": field.reason is None,
         "reason": field.reason and word_rejection(field.reason),
         "reason_code": field.reason and field.reason.reason,
         **({"repeat_of": field.repeat_of} if field.repeat_of else {}),
-        "cells": [
-            {"box": box, "score": round(score, 6), "parasitized": flagged}
-            | ({"repeat": True} if repeat else {})
-            for box, score, flagged, repeat in zip(*(c.tolist() for c in columns), strict=True)
-        ],
+        "cells": cells,
     }
 
 

@@ -18,7 +18,8 @@ from device_runtime.model.scoring import Judgement, Stopwatch
 SUSPICIOUS = 0.2
 """From this score, what is no plain red cell is kept too, so that a person can be shown it."""
 _PLATELET_SIZE = 0.55
-_ONE_BODY = 0.8  # In diameters of the larger outline.
+_LEFTOVER_REACH, _ONE_BODY = 0.8, 0.6  # In diameters of the larger outline.
+_RIM_MARGIN = 1.12  # A ring that bulges from the rim then lies in its cell's box.
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ def _in_surroundings(
     red &= judged.classes[:, CellClass.WHITE_CELL] < 0.5
     suspicious = judged.scores >= min(SUSPICIOUS, bundle.threshold)
     repeated = _parts_of_others(candidates, judged, suspicious, bundle.threshold)
-    return candidates.outlines, judged, (red | suspicious) & ~repeated
+    widened = Outlines(candidates.outlines.centres, candidates.outlines.rays * _RIM_MARGIN)
+    return widened, judged, (red | suspicious) & ~repeated
 
 
 def _parts_of_others(
@@ -57,12 +59,15 @@ def _parts_of_others(
 ) -> Array:
     """A large parasite may lie under several outlines, and counts once. A flag always stays."""
     chosen = np.flatnonzero(suspicious)
+    outlines = candidates.outlines[chosen]
     leftover, scores = candidates.leftover[chosen], judged.scores[chosen]
     grown = judged.classes[chosen, CellClass.OLDER_STAGE] > scores / 2
     standing = scores + ((scores >= threshold) & ~leftover)
     repeated = np.zeros(len(suspicious), bool)
-    for weaker, stronger, _ in rivals(candidates.outlines[chosen], standing, _ONE_BODY):
-        repeated[chosen[weaker[leftover[weaker] | (grown[weaker] & grown[stronger])]]] = True
+    for weaker, _, _ in rivals(outlines, standing, _LEFTOVER_REACH):
+        repeated[chosen[weaker[leftover[weaker]]]] = True
+    for weaker, stronger, _ in rivals(outlines, standing, _ONE_BODY):
+        repeated[chosen[weaker[grown[weaker] & grown[stronger] & ~leftover[stronger]]]] = True
     return repeated
 
 

@@ -13,7 +13,12 @@ from device_runtime.model.bundle import Bundle
 from device_runtime.model.finder import FoundCells
 from device_runtime.model.scoring import Stopwatch
 from device_runtime.screening.counted_cells import count_cells
-from device_runtime.screening.quality import check_cells, check_lighting
+from device_runtime.screening.quality import (
+    FOR_CLOSE_UPS,
+    FOR_CUT_OUTS,
+    check_cells,
+    check_lighting,
+)
 
 WORKING_PIXELS = 4_200_000
 _ENOUGH_DIAMETER = 44
@@ -60,7 +65,8 @@ def screen_field(
             break
         max_pixels *= 4
     with stopwatch("quality"):
-        check_cells(view, found, picture.reduction)
+        limits = FOR_CLOSE_UPS if bundle.scorer.preprocessing.sees_surroundings else FOR_CUT_OUTS
+        check_cells(view, found, limits, picture.reduction)
     cells = count_cells(bundle, view, found, stopwatch, threads)
     flagged = cells.scores >= bundle.threshold
     return ScreenedField(

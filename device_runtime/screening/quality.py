@@ -1,5 +1,7 @@
 """Reject fields in which a parasite could go unseen, since they would add healthy cells."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
@@ -16,15 +18,29 @@ from device_runtime.rejections import Reason
 MIN_BRIGHTNESS = 60
 MIN_CONTRAST = 0.05
 MIN_DIAMETER = 26  # A ring's chromatin dot is then about 3 pixels across.
-MIN_CELLS = 5
 MIN_SURELY_EXPLAINED = 0.5
 MIN_TYPICAL_CONFIDENCE = 0.65
 MIN_IRREGULARITY = 0.04
 MAX_COVERAGE = 0.85
-MAX_SHARPEST_RIM, MAX_SOFT_CELL_RIM = 0.145, 0.2
+MAX_SOFT_CELL_RIM = 0.2
 MAX_CLIPPED = 0.3
 
 _LATTICE_CELLS = 64
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The limits that depend on the model. Rims' widths are in cell diameters."""
+
+    cells: int  # The fewest that the field must show,
+    share_inside: float  # each with this much of it in view.
+    sharpest_rim: float
+    rim_in_any_direction: float
+
+
+FOR_CUT_OUTS = Limits(5, 0.95, np.inf, 0.145)
+FOR_CLOSE_UPS = Limits(4, 0.75, 0.15, 0.18)
+"""A model that sees cells in their surroundings has practised on softer pictures."""
 
 
 def check_lighting(view: LitView) -> None:
@@ -39,12 +55,12 @@ def check_lighting(view: LitView) -> None:
         raise FieldRejectedError(Reason.BLANK)
 
 
-def check_cells(view: LitView, found: FoundCells, reduction: int = 1) -> None:
+def check_cells(view: LitView, found: FoundCells, limits: Limits, reduction: int) -> None:
     """The checks on what the finder saw. Raises `FieldRejectedError`."""
-    sure = found.outlines[(found.confidence > SURE) & (found.share_inside > 0.95)]
+    sure = found.outlines[(found.confidence > SURE) & (found.share_inside > limits.share_inside)]
     height, width = view.pixels.shape[:2]
     if (
-        len(sure) < MIN_CELLS
+        len(sure) < limits.cells
         or (confidence := np.median(found.confidence)) < MIN_TYPICAL_CONFIDENCE
         or found.explained * confidence < MIN_SURELY_EXPLAINED
     ):
@@ -61,7 +77,11 @@ def check_cells(view: LitView, found: FoundCells, reduction: int = 1) -> None:
     if np.mean(inside.max(axis=2) >= 254) > MAX_CLIPPED:
         raise FieldRejectedError(Reason.OVEREXPOSED)
     rims = rim_widths(view, sure, found.diameter)
-    if rims.sharpest > MAX_SHARPEST_RIM or rims.soft_cells > MAX_SOFT_CELL_RIM:
+    if (
+        rims.sharpest > limits.sharpest_rim
+        or rims.worst_direction > limits.rim_in_any_direction
+        or rims.soft_cells > MAX_SOFT_CELL_RIM
+    ):
         raise FieldRejectedError(Reason.BLURRED)
     if not _is_stained_like_blood(view, inside):
         raise FieldRejectedError(Reason.NO_SMEAR_COLOURS)

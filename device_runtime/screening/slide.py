@@ -41,6 +41,7 @@ class FieldSummary:
     scores: Array = field(default_factory=lambda: np.empty(0))
     flagged: Array = field(default_factory=lambda: np.empty(0, bool))
     repeats: Array = field(default_factory=lambda: np.empty(0, bool))
+    classes: Array | None = None  # Each cell's likeliest `CellClass`, if the bundle has classes.
     repeat_of: str | None = None
     overlay: bytes = b""
 
@@ -86,7 +87,8 @@ def summarise_field(
         failure = Rejection(Reason.FAILED, {"cause": repr(error)[:200]})
         return FieldSummary(str(path), failure, readable=False), None
     found = (screened.boxes, screened.scores, screened.flagged, np.zeros_like(screened.flagged))
-    return FieldSummary(str(path), None, True, *found), screened if pictures else None
+    classes = screened.classes.argmax(axis=1).astype(np.uint8) if screened.classes.any() else None
+    return FieldSummary(str(path), None, True, *found, classes), screened if pictures else None
 
 
 def screen_slide(
