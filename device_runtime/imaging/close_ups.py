@@ -21,6 +21,7 @@ SPAN = 1.6
 USUAL_CELL = np.array([0.15, 0.4, 0.2], np.float32)
 """The density above glass that is assumed for a cell that comes without its glass."""
 _UPRIGHT = np.eye(2, 3)
+_PAINTED = 1.1  # Takes in a ring on the rim.
 _LONE_DIAMETER = 56
 _LONE_DIMMING = 0.66  # Leaves room above the cell's levels for those of the glass.
 
@@ -74,6 +75,18 @@ class Surroundings:
         pixels = resize(self.pixels[: height * shrink, : width * shrink], (width, height))
         outlines, diameter = self.outlines.scaled(1 / shrink), self.diameter / shrink
         return replace(self, pixels=pixels, outlines=outlines, diameter=diameter)
+
+    def apart_from(self, index: int, others: Array) -> Self:
+        """That cell alone, in a small picture where the `others` are painted as plain cells."""
+        centre, reach = self.outlines.centres[index], SPAN * self.diameter
+        left, top = (centre - reach).clip(0).astype(int).tolist()
+        right, bottom = (centre + reach).astype(int).tolist()
+        pixels = self.pixels[top:bottom, left:right].copy()
+        outlines = self.outlines.moved(-left, -top)
+        plain = levels_of(self.glass[index] + self.typical).tolist()
+        for corners in Outlines(outlines.centres, outlines.rays * _PAINTED)[others].corners():
+            cv2.fillPoly(pixels, [np.rint(corners).astype(np.int32)], plain, cv2.LINE_AA)
+        return replace(self, pixels=pixels, outlines=outlines)[np.array([index])]
 
     def close_ups(self, side: int) -> CloseUps:
         pixels = np.empty((len(self), side, side, 3), np.uint8)

@@ -19,6 +19,8 @@ Stopwatch = Callable[[str], AbstractContextManager[object]]
 
 CLEARED_SCALE = 0.1
 """A cleared cell keeps this share of its first score, so that cleared cells still rank."""
+SUSPICIOUS = 0.2
+"""From this score, a cell is worth a second thought, though it may be far from a flag."""
 _BATCH_PIXELS = 96 * 32**2
 
 
@@ -59,13 +61,19 @@ class Scorer:
         stopwatch: Stopwatch = nullcontext,
         threads: int = 1,
         unusual: Array | bool = False,
+        steady: bool = True,
     ) -> Judgement:
-        """The cells marked `unusual` get the close look, whatever the first look says."""
+        """The cells marked `unusual` get the close look, whatever the first look says.
+
+        With `steady`, a suspicious close-up is judged in all four quarter turns.
+        """
         count = len(cells)
         scores, classes = np.empty(count), np.zeros((count, len(CellClass)))
         closely = np.ones(count, bool)
         if self.first_look:
-            quick = self.first_look.scorer.judge(cells, differences, stopwatch, threads)
+            quick = self.first_look.scorer.judge(
+                cells, differences, stopwatch, threads, steady=False
+            )
             closely = self.first_look.passes_on(quick.scores) | unusual
             scores, classes = quick.scores * CLEARED_SCALE, quick.classes
         if isinstance(cells, Surroundings):
@@ -79,7 +87,12 @@ class Scorer:
                     cells[batch] if isinstance(cells, Surroundings) else [cells[i] for i in batch]
                 )
                 inputs = self.preprocessing(some, apart)
-            return self.score_inputs(inputs, stopwatch)
+            outputs = self.score_inputs(inputs, stopwatch)
+            if steady and self.preprocessing.sees_surroundings:
+                for cell in np.flatnonzero(parasite_scores(outputs) >= SUSPICIOUS):
+                    turned = self.score_inputs(_other_turns(inputs[cell]), stopwatch)
+                    outputs[cell] = _consensus(np.concatenate([outputs[cell, None], turned]))
+            return outputs
 
         pending, size = np.flatnonzero(closely), self.batch_size
         batches = [pending[start : start + size] for start in range(0, len(pending), size)]
@@ -95,6 +108,18 @@ class Scorer:
             features = np.concatenate([self.extractor(batch) for batch in batches])
         with stopwatch("head"):
             return self.head(features)
+
+
+def _other_turns(cell: Array) -> Array:
+    return np.stack([np.rot90(cell, turns) for turns in (1, 2, 3)])
+
+
+def _consensus(outputs: Array) -> Array:
+    """One output from several of the same cell: the mean of its scores, or of its log-odds."""
+    if outputs.ndim == 1:
+        return outputs.mean()
+    odds = np.exp(np.log(outputs.clip(1e-300)).mean(axis=0))
+    return odds / odds.sum()
 
 
 @dataclass(frozen=True)

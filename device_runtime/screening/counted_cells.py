@@ -1,6 +1,7 @@
 """Score what a field shows, and decide which of it counts as a cell."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,10 +14,9 @@ from device_runtime.model.bundle import Bundle
 from device_runtime.model.candidates import Candidates, find_candidates
 from device_runtime.model.cell_classes import CellClass
 from device_runtime.model.finder import FoundCells, rivals
-from device_runtime.model.scoring import Judgement, Stopwatch
+from device_runtime.model.scoring import SUSPICIOUS, Judgement, Scorer, Stopwatch
 
-SUSPICIOUS = 0.2
-"""From this score, what is no plain red cell is kept too, so that a person can be shown it."""
+_TOUCHING = 1.35
 _PLATELET_SIZE = 0.55
 _LEFTOVER_REACH, _ONE_BODY = 0.8, 0.6  # In diameters of the larger outline.
 _RIM_MARGIN = 1.12  # A ring that bulges from the rim then lies in its cell's box.
@@ -45,13 +45,35 @@ def _in_surroundings(
     judged = bundle.scorer.judge(
         candidates.surroundings, None, stopwatch, threads, candidates.unusual
     )
+    _settle_shared_rings(bundle.scorer, candidates, judged, stopwatch)
     red = ~candidates.leftover
     red[red] = found.in_view & (found.outlines.diameters > _PLATELET_SIZE * found.diameter)
     red &= judged.classes[:, CellClass.WHITE_CELL] < 0.5
+    # What is no plain red cell is kept if it is suspicious, so that a person can be shown it.
     suspicious = judged.scores >= min(SUSPICIOUS, bundle.threshold)
     repeated = _parts_of_others(candidates, judged, suspicious, bundle.threshold)
     widened = Outlines(candidates.outlines.centres, candidates.outlines.rays * _RIM_MARGIN)
     return widened, judged, (red | suspicious) & ~repeated
+
+
+def _settle_shared_rings(
+    scorer: Scorer, candidates: Candidates, judged: Judgement, stopwatch: Stopwatch
+) -> None:
+    """A ring where two cells touch makes both suspicious. The weaker must have one of its own."""
+    chosen = np.flatnonzero(judged.classes[:, CellClass.RING] >= 0.5)
+    stronger_than = defaultdict(list)
+    for weaker, stronger, _ in rivals(
+        candidates.outlines[chosen], judged.scores[chosen], _TOUCHING
+    ):
+        for cell, other in zip(chosen[weaker].tolist(), chosen[stronger].tolist(), strict=True):
+            stronger_than[cell].append(other)
+    close_look = replace(scorer, first_look=None)
+    for cell, others in stronger_than.items():
+        alone = close_look.judge(
+            candidates.surroundings.apart_from(cell, np.array(others)), None, stopwatch
+        )
+        if alone.scores[0] < judged.scores[cell]:
+            judged.scores[cell], judged.classes[cell] = alone.scores[0], alone.classes[0]
 
 
 def _parts_of_others(

@@ -10,7 +10,7 @@ from device_runtime.imaging.pictures import read_picture
 from device_runtime.screening.field import screen_field
 from tests.support.commands import json_of
 from toolkit.datasets.fields import load_fields
-from toolkit.evaluation.metrics import field_metrics, score_fields
+from toolkit.evaluation.field_metrics import field_metrics, score_fields
 
 pytestmark = pytest.mark.real_data
 
@@ -47,7 +47,7 @@ def test_falciparum_rings_on_phone_pictures(smears):
 def test_the_first_look_clears_no_parasite_that_the_close_look_would_flag(smears, bundle):
     fields = load_fields(smears / "fields/iml")[::6] + load_fields(smears / "fields/nih")
     thorough = replace(bundle, scorer=replace(bundle.scorer, first_look=None))
-    quick, slow = (field_metrics(score_fields(b, fields), b.threshold) for b in (bundle, thorough))
+    quick, slow = (field_metrics(score_fields(b, fields)) for b in (bundle, thorough))
     assert quick.sensitivity == slow.sensitivity > 0.8
 
 

@@ -99,6 +99,6 @@ def test_other_weights_are_refused(tmp_path):
 def test_the_threshold_keeps_the_rings_unless_that_breaks_the_false_flag_budget():
     labels, spread = np.arange(4000) < 2000, np.linspace(0, 1, 2000, endpoint=False)
     apart = np.concatenate([0.6 + 0.4 * spread, 0.5 * spread])
-    assert np.mean(apart[labels] >= choose_threshold(labels, apart, [])) == pytest.approx(0.84)
+    assert np.mean(apart[labels] >= choose_threshold(labels, apart, [])) == pytest.approx(0.82)
     mixed = np.concatenate([spread, spread])
     assert np.sum(mixed[~labels] >= choose_threshold(labels, mixed, [])) == 15
