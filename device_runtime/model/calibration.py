@@ -6,7 +6,6 @@ from pathlib import Path
 
 import msgspec
 
-from device_runtime.counting.flag_rates import clean_limit
 from device_runtime.counting.rates import ErrorRates, Rate
 from device_runtime.counting.thin_film import Tally
 from device_runtime.errors import SmearkitError
@@ -33,13 +32,11 @@ def calibrate(bundle: Bundle, slides: Mapping[str, Tally], data_dir: Path) -> Ra
     """Store the rate on slides known to be negative. A refusal keeps the earlier calibration."""
     for name, tally in slides.items():
         # Calibrating on an infected slide would pass that many parasites off as false flags.
-        if (usual := bundle.rates.false_flags) and tally.flagged > max(
-            clean_limit(tally.cells, usual), MAX_PLAUSIBLE_RATE * tally.cells
-        ):
+        # The worst laboratory's rate is no guide here, since it is as high as a heavy infection.
+        if bundle.rates.false_flags and tally.flagged > max(2, MAX_PLAUSIBLE_RATE * tally.cells):
             raise SmearkitError(
                 f"{name}: {tally.flagged} of {tally.cells} cells were flagged, too many for a "
-                "clean "
-                "slide; look at them with `smearkit screen --report`. Nothing was stored"
+                "clean slide; look at them with `smearkit screen --report`. Nothing was stored"
             )
     if (cells := sum(tally.cells for tally in slides.values())) < MIN_CELLS:
         raise SmearkitError(
