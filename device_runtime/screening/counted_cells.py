@@ -19,6 +19,8 @@ from device_runtime.model.scoring import SUSPICIOUS, Judgement, Scorer, Stopwatc
 _TOUCHING = 1.35
 _PLATELET_SIZE = 0.55
 _LEFTOVER_REACH, _ONE_BODY = 0.8, 0.6  # In diameters of the larger outline.
+_LIKELY = 0.5
+_WHITE_CELL_REACH = 1.0
 _RIM_MARGIN = 1.12  # A ring that bulges from the rim then lies in its cell's box.
 
 
@@ -46,11 +48,14 @@ def _in_surroundings(
         candidates.surroundings, None, stopwatch, threads, candidates.unusual
     )
     _settle_shared_rings(bundle.scorer, candidates, judged, stopwatch)
-    red = ~candidates.leftover
-    red[red] = found.in_view & (found.outlines.diameters > _PLATELET_SIZE * found.diameter)
+    _doubt_parts_of_white_cells(candidates, judged)
+    cut = np.pad(~found.in_view, (0, candidates.leftover.sum()))
+    red = ~candidates.leftover & ~cut
+    red &= candidates.outlines.diameters > _PLATELET_SIZE * found.diameter
     red &= judged.classes[:, CellClass.WHITE_CELL] < 0.5
     # What is no plain red cell is kept if it is suspicious, so that a person can be shown it.
-    suspicious = judged.scores >= min(SUSPICIOUS, bundle.threshold)
+    # A cell that the edge has cut needs more, since its healthy neighbours there do not count.
+    suspicious = judged.scores >= np.where(cut, _LIKELY, SUSPICIOUS).clip(max=bundle.threshold)
     repeated = _parts_of_others(candidates, judged, suspicious, bundle.threshold)
     widened = Outlines(candidates.outlines.centres, candidates.outlines.rays * _RIM_MARGIN)
     return widened, judged, (red | suspicious) & ~repeated
@@ -74,6 +79,15 @@ def _settle_shared_rings(
         )
         if alone.scores[0] < judged.scores[cell]:
             judged.scores[cell], judged.classes[cell] = alone.scores[0], alone.classes[0]
+
+
+def _doubt_parts_of_white_cells(candidates: Candidates, judged: Judgement) -> None:
+    """Granular cytoplasm beside a nucleus can pass for a parasite. It stays listed, unflagged."""
+    white = judged.classes[:, CellClass.WHITE_CELL] >= 0.5
+    chosen = np.flatnonzero(white | (candidates.leftover & (judged.scores > SUSPICIOUS)))
+    for part, other, _ in rivals(candidates.outlines[chosen], white[chosen], _WHITE_CELL_REACH):
+        parts = chosen[part[white[chosen[other]] & ~white[chosen[part]]]]
+        judged.scores[parts] = SUSPICIOUS * (1 + judged.scores[parts])
 
 
 def _parts_of_others(

@@ -22,7 +22,6 @@ MIN_SURELY_EXPLAINED = 0.5
 MIN_TYPICAL_CONFIDENCE = 0.65
 MIN_IRREGULARITY = 0.04
 MAX_COVERAGE = 0.85
-MAX_SOFT_CELL_RIM = 0.2
 MAX_CLIPPED = 0.3
 
 _LATTICE_CELLS = 64
@@ -36,10 +35,11 @@ class Limits:
     share_inside: float  # each with this much of it in view.
     sharpest_rim: float
     rim_in_any_direction: float
+    soft_cells: float
 
 
-FOR_CUT_OUTS = Limits(5, 0.95, np.inf, 0.145)
-FOR_CLOSE_UPS = Limits(4, 0.75, 0.15, 0.18)
+FOR_CUT_OUTS = Limits(5, 0.95, np.inf, 0.145, 0.2)
+FOR_CLOSE_UPS = Limits(4, 0.75, 0.15, 0.18, 0.23)
 """A model that sees cells in their surroundings has practised on softer pictures."""
 
 
@@ -80,7 +80,7 @@ def check_cells(view: LitView, found: FoundCells, limits: Limits, reduction: int
     if (
         rims.sharpest > limits.sharpest_rim
         or rims.worst_direction > limits.rim_in_any_direction
-        or rims.soft_cells > MAX_SOFT_CELL_RIM
+        or rims.soft_cells > limits.soft_cells
     ):
         raise FieldRejectedError(Reason.BLURRED)
     if not _is_stained_like_blood(view, inside):

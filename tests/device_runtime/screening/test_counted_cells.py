@@ -1,38 +1,131 @@
-"""The rules that decide which cells count, and which are flagged."""
+"""Nothing that may be a parasite vanishes before it is scored, and nothing counts twice."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 
-from device_runtime.imaging.pictures import Picture
-from device_runtime.imaging.previews import encode_jpeg
-from device_runtime.model.bundle import load_bundle
-from device_runtime.screening.field import find_cells, screen_field
+from device_runtime.imaging.illumination import lit_view
+from device_runtime.imaging.outlines import RAYS, Outlines
+from device_runtime.model.candidates import find_candidates
+from device_runtime.model.cell_classes import CellClass, parasite_scores
+from device_runtime.model.finder import FoundCells
+from device_runtime.model.scoring import Judgement
+from device_runtime.screening.field import screen_field
+from device_runtime.synthetic import distractors, parasites
+from device_runtime.synthetic.canvas import Canvas, Stain
 from device_runtime.synthetic.fields import Look, draw_field
-from tests.formats.examples import V1
+from toolkit.evaluation.degrading import DEGRADATIONS
+
+LOOK, SIDE = Look(white_cells=0, platelets=0), 140
+PLACES = np.array([(150, 150), (400, 150), (650, 150), (150, 450), (400, 450), (650, 450)])
 
 
-@pytest.mark.parametrize("share", [0.3, 0.9])
-def test_the_bundles_own_threshold_decides_the_flags(bundle, infected, share):
-    threshold = float(np.quantile(screen_field(bundle, infected.pixels).scores, share))
-    screened = screen_field(replace(bundle, threshold=threshold), infected.pixels)
-    assert 0 < screened.flagged.sum() < len(screened.scores)
-    assert np.array_equal(screened.flagged, screened.scores >= threshold)
+def field_with(draw):
+    """A healthy field, with six of `draw`'s things on bare glass among its cells."""
+    pixels, rng = draw_field(5, (800, 600), look=LOOK).pixels.copy(), np.random.default_rng(0)
+    axis = (np.arange(SIDE, dtype=np.float32) - SIDE / 2) / (LOOK.diameter / 2)
+    canvas = Canvas(axis[None], axis[:, None], 2 / LOOK.diameter)
+    for x, y in PLACES - SIDE // 2:
+        light = np.exp(-draw(canvas, Stain.giemsa(), rng)) * LOOK.lamp
+        pixels[y : y + SIDE, x : x + SIDE] = (light + rng.normal(0, 1.5, light.shape)).clip(0, 255)
+    return pixels
 
 
-def test_a_model_of_cut_out_cells_counts_a_partly_hidden_cell_only_if_it_is_flagged():
-    bundle = load_bundle(V1 / "bundle.zip")
-    pixels = draw_field(5, (800, 600), look=Look(spacing=0.75, coverage=0.6)).pixels
-    found = find_cells(bundle, Picture(pixels))[1]
-    none_flagged, all_flagged = (
-        len(screen_field(replace(bundle, threshold=threshold), pixels).scores)
-        for threshold in (2, 0)
-    )
-    assert none_flagged == np.sum(found.in_view & found.unobscured)
-    assert all_flagged == found.in_view.sum() > none_flagged
+def near_each_place(centres):
+    return (np.linalg.norm(centres[:, None] - PLACES, axis=2) < 45).sum(axis=0).tolist()
 
 
-def test_a_large_picture_keeps_its_full_size_if_its_cells_would_be_too_coarse(bundle):
-    drawn = draw_field(6, (2400, 1800), look=Look(diameter=70, coverage=0.25))
-    assert screen_field(bundle, encode_jpeg(drawn.pixels, 92)).reduction == 1
+def dense_schizont(canvas, stain, rng):
+    body = canvas.shape(np.full(64, 1.15), soft=0.1)
+    merozoites = np.max([canvas.dot(rng.uniform(-0.75, 0.75, 2), 0.14) for _ in range(16)], axis=0)
+    pigment = parasites.pigment(canvas, stain, rng) + canvas.dot((0.1, 0), 0.3) * stain.pigment
+    return body * (0.6 * stain.cytoplasm + merozoites * stain.chromatin + pigment)
+
+
+@pytest.mark.parametrize("draw", [parasites.crescent, dense_schizont])
+def test_a_parasite_that_is_no_red_cell_ranks_first_and_once(bundle, draw):
+    screened = screen_field(bundle, field_with(draw))
+    assert near_each_place(screened.outlines.centres[np.argsort(-screened.scores)[:6]]) == [1] * 6
+    assert screened.flagged.sum() in (5, 6)
+    assert (screened.classes[screened.flagged].argmax(axis=1) == CellClass.OLDER_STAGE).all()
+
+
+def test_white_cells_are_neither_flagged_nor_counted(bundle):
+    screened = screen_field(bundle, field_with(distractors.white_cell))
+    assert near_each_place(screened.outlines.centres) == [0] * 6
+
+
+def test_a_cell_that_the_finder_misses_is_still_scored_and_its_parasite_kept(bundle, infected):
+    parasitized = infected.outlines.centres[infected.parasitized]
+
+    def half_blind(view):
+        found = bundle.finder(view)
+        seen = (
+            np.linalg.norm(found.outlines.centres[:, None] - parasitized, axis=2).min(axis=1) > 15
+        )
+        return FoundCells(found.outlines[seen], found.confidence[seen], found.share_inside[seen], 1)
+
+    screened = screen_field(replace(bundle, finder=half_blind), infected.pixels)
+    assert screened.flagged.sum() == pytest.approx(len(parasitized), abs=1)
+
+
+def test_overlapping_cells_share_out_what_lies_between_them(infected):
+    pair = Outlines(np.array([(300.0, 300), (330, 300)]), np.full((2, RAYS), 28.0))
+    found = FoundCells(pair, np.array([0.9, 0.8]), np.ones(2), 1)
+    own = find_candidates(lit_view(infected.pixels), found).surroundings.outlines.rays
+    assert own[0, 0] == own[1, RAYS // 2] == pytest.approx(15, abs=2.5)
+    assert own[0, RAYS // 2] == own[1, 0] == 28
+
+
+@pytest.mark.parametrize("name", DEGRADATIONS)
+def test_a_spoiled_field_keeps_its_parasites(bundle, name):
+    drawn = draw_field(11, (900, 700), 0.25)
+    screened = screen_field(bundle, DEGRADATIONS[name](drawn.pixels, LOOK.diameter))
+    assert 0.85 <= screened.flagged.sum() / drawn.parasitized.sum() <= 1.05
+
+
+def test_a_ring_where_two_cells_touch_is_flagged_once(bundle):
+    def two_cells_and_a_ring(canvas, stain, rng):
+        cells = [canvas.shape(np.ones(64), (x, 0), 0.1) for x in (-0.93, 0.93)]
+        loop = canvas.dot((0, 0), 0.3) - canvas.dot((0, 0), 0.2)
+        ring = (
+            loop * stain.cytoplasm * 0.6
+            + canvas.dot((0, rng.choice([-0.24, 0.24])), 0.12) * stain.chromatin
+        )
+        return np.maximum(*cells) * stain.haemoglobin + ring
+
+    screened = screen_field(bundle, field_with(two_cells_and_a_ring))
+    assert near_each_place(screened.outlines.centres) == [2] * 6
+    assert near_each_place(screened.outlines.centres[screened.flagged]) == [1] * 6
+
+
+def test_a_leftover_that_touches_a_white_cell_is_listed_and_never_flagged(bundle):
+    def schizont_beside_lymphocyte(canvas, stain, rng):
+        small = Canvas(canvas.x * 1.5 + 1.2, canvas.y * 1.5, canvas.pixel * 1.5)
+        nucleus = canvas.shape(np.full(64, 0.95), (0.9, 0), 0.1) * stain.chromatin * 1.6
+        return dense_schizont(small, stain, rng) + nucleus
+
+    @dataclass
+    class AnyLeftoverIsOne:
+        """Calls what lies right of a place a white cell, and the rest of it a parasite."""
+
+        first_look: None = None
+        preprocessing = bundle.scorer.preprocessing
+
+        def judge(self, cells, *_):
+            offsets = (cells.outlines.centres[:, None] - PLACES) @ (1, 1j)
+            nearest = offsets[np.arange(len(offsets)), np.abs(offsets).argmin(axis=1)]
+            kinds = np.where(nearest.real > 0, CellClass.WHITE_CELL, CellClass.OLDER_STAGE)
+            classes = np.eye(len(CellClass))[np.where(np.abs(nearest) < 45, kinds, 0)]
+            return Judgement(parasite_scores(classes), classes, np.ones(len(classes), bool))
+
+    def red_cells_alone(view):
+        found = bundle.finder(view)
+        seen = np.linalg.norm(found.outlines.centres[:, None] - PLACES, axis=2).min(axis=1) > 55
+        return FoundCells(found.outlines[seen], found.confidence[seen], found.share_inside[seen], 1)
+
+    stand_in = replace(bundle, scorer=AnyLeftoverIsOne(), finder=red_cells_alone)
+    screened = screen_field(stand_in, field_with(schizont_beside_lymphocyte))
+    assert near_each_place(screened.outlines.centres[screened.scores > 0]) == [1] * 6
+    assert not screened.flagged.any()
