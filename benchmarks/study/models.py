@@ -11,11 +11,11 @@ import numpy as np
 import tensorflow as tf
 
 from benchmarks.study.onnx_peer import write_onnx
-from device_runtime.imaging.cell_differences import against_field
-from device_runtime.imaging.cropping import cut_cells
+from device_runtime.imaging.pictures import read_picture
 from device_runtime.model.bundle import DEFAULT_BUNDLE, load_bundle
+from device_runtime.model.candidates import find_candidates
 from device_runtime.model.network import Network
-from device_runtime.screening.field import screen_field
+from device_runtime.screening.field import find_cells
 from export.quantising import converter_for, to_int8
 from export.transpiling import reference_scores, transpile
 from toolkit.datasets.cells import LabelledCell
@@ -66,12 +66,11 @@ def write_field_model(folder: Path, fields: Sequence[Path]) -> float:
     assert bundle.scorer.first_look
     quick, first, close = bundle.scorer.first_look, [], []
     for field in fields:
-        screened = screen_field(bundle, field)
-        crops = cut_cells(screened.view, screened.outlines)
-        differences = against_field(screened.view, screened.outlines)
-        first.append(quick.scorer.preprocessing(crops, differences))
-        passed_on = quick.passes_on(quick.scorer.score_inputs(first[-1]))
-        close.append(bundle.scorer.preprocessing(crops, differences)[passed_on])
+        candidates = find_candidates(*find_cells(bundle, read_picture(field)))
+        cells = candidates.surroundings
+        closely = bundle.scorer.judge(cells, unusual=candidates.unusual).looked_closely
+        first.append(quick.scorer.preprocessing(cells))
+        close.append(bundle.scorer.preprocessing(cells)[closely])
     np.savez(folder / "field.npz", first=np.concatenate(first), close=np.concatenate(close))
     shutil.copy(DEFAULT_BUNDLE, folder / "field.zip")
     (folder / "first-look.tflite").write_bytes(quick.scorer.extractor.model)
