@@ -49,7 +49,7 @@ def test_an_altered_member_is_named(tmp_path, name):
     [
         ({"format_version": 3}, "newer format"),
         ({"threshold": 1.5}, "threshold"),
-        ({"threshold": 0.2}, "first look clears"),
+        ({"threshold": 0.01}, "first look clears"),
         ({"threshold": float("nan")}, "not a valid bundle"),
         ({"preprocessing": {"method": "other"}}, "preprocessing"),
         (
@@ -89,8 +89,11 @@ def test_a_head_that_is_more_than_arithmetic_never_runs(tmp_path, source):
 
 @pytest.mark.parametrize("name", ["head.py", "first_look/head.py"])
 def test_a_head_with_wrong_arithmetic_fails_the_self_test(tmp_path, name):
+    terms = [f"def term_{kind}(input):\n return -9.0\n".encode() for kind in range(6)]
     with pytest.raises(BundleError, match="self-test"):
-        load_bundle(repack(tmp_path / "b.zip", {name: b"def term_0(input):\n return -9.0\n"}))
+        load_bundle(repack(tmp_path / "b.zip", {name: b"".join(terms)}))
+    with pytest.raises(BundleError, match="5 classes, not 6"):
+        load_bundle(repack(tmp_path / "b.zip", {name: b"".join(terms[:5])}))
 
 
 def test_a_bundle_needs_no_first_look(tmp_path):

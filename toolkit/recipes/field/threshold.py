@@ -12,7 +12,7 @@ MIN_FIELD_SENSITIVITY = 0.92
 MAX_SINGLE_CELL_RATE = 0.0075  # Of which some are parasites that the labels miss.
 MAX_CLEAN_FIELD_RATE = 0.003  # Validation has so few cells that a lower one would rest on two.
 LOWEST = 0.5
-CLEARS_BELOW = 0.05
+CLEARS_BELOW = 0.15
 """Under this score at first look, an ordinary cell gets no close look."""
 
 
