@@ -24,7 +24,8 @@ def calibrate(
     """Measure this microscope's false flags on slides known to be negative.
 
     Each folder of pictures is one slide. `screen` and the station then use the result, with this
-    bundle only. Five slides of 5,000 cells make a good calibration.
+    bundle only. Five slides of 5,000 cells make a good calibration. Nobody reviews them here, so
+    slides that would raise what counts as clean are refused.
     """
     slides: dict[Path, list[NamedPicture]] = {}
     for picture in list_pictures(paths, in_depth=True, with_foreign=True):
@@ -39,11 +40,11 @@ def calibrate(
         for field in slide.fields:
             if field.reason:
                 click.echo(field_line(field), err=True)
-    rate = calibration.calibrate(bundle, tallies, data_dir)
+    rate, size = calibration.calibrate(bundle, tallies, data_dir), calibration.USUAL_SLIDE
     for name, tally in tallies.items():
         click.echo(f"{name}: {tally.flagged} flagged of {tally.cells:,} cells")
     click.echo(
         f"False flags per 1,000 cells: {1000 * rate.mean:.2f}. "
-        f"A clean slide of 5,000 cells may give up to {clean_limit(5000, rate)}.\n"
+        f"A clean slide of {size:,} cells may give up to {clean_limit(size, rate)}.\n"
         f"Stored for {bundle.name} in {calibration.calibration_path(bundle, data_dir)}"
     )

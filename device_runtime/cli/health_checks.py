@@ -66,8 +66,8 @@ def check_software(bundle_path: Path | None, data_dir: Path) -> Iterator[Finding
         "Install ai-edge-litert; this is several times slower.",
     )
     try:
-        calibrated = rates_in_use(bundle, data_dir) is not bundle.rates
-        state = "stored for this bundle" if calibrated else "none for this bundle"
+        calibrated = rates_in_use(bundle, data_dir).calibrated
+        state = "in use for this bundle" if calibrated else "none in use for this bundle"
         yield _judge(
             "calibration", calibrated, state, "Run `smearkit calibrate` on known negative slides."
         )

@@ -1,11 +1,17 @@
-"""The false-flag rate of the user's own microscope, stored for one bundle."""
+"""The false-flag rate of the user's own microscope, stored for one bundle.
 
+Nobody has judged the flags that it counts, and they may be parasites. So a calibration can only
+lower the number of flags that passes for clean.
+"""
+
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
+from device_runtime.counting.flag_rates import clean_limit
 from device_runtime.counting.rates import ErrorRates, Rate
 from device_runtime.counting.thin_film import Tally
 from device_runtime.errors import SmearkitError
@@ -15,7 +21,15 @@ from device_runtime.system.versions import decode_versioned, encode_indented
 
 FORMAT_VERSION = 1
 MIN_CELLS = 500
-MAX_PLAUSIBLE_RATE = 0.015
+USUAL_SLIDE = 5000
+MAX_UNREVIEWED_RATE = 0.003
+"""What training allows in a laboratory with no malaria. More flags need a person's verdict."""
+_REVIEW_INSTEAD = "Review such slides at the station, which measures its own rates from them"
+_log = logging.getLogger(__name__)
+
+
+class DamagedCalibrationError(SmearkitError):
+    """Raised for a stored calibration that a new one should replace."""
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -29,25 +43,48 @@ def calibration_path(bundle: Bundle, data_dir: Path) -> Path:
 
 
 def calibrate(bundle: Bundle, slides: Mapping[str, Tally], data_dir: Path) -> Rate:
-    """Store the rate on slides known to be negative. A refusal keeps the earlier calibration."""
+    """Store the rate on slides that are said to be negative. A refusal keeps the earlier one."""
     for name, tally in slides.items():
-        # Calibrating on an infected slide would pass that many parasites off as false flags.
-        # The worst laboratory's rate is no guide here, since it is as high as a heavy infection.
-        if bundle.rates.false_flags and tally.flagged > max(2, MAX_PLAUSIBLE_RATE * tally.cells):
+        if _too_many(tally.flagged, tally.cells):
             raise SmearkitError(
                 f"{name}: {tally.flagged} of {tally.cells} cells were flagged, too many for a "
-                "clean slide; look at them with `smearkit screen --report`. Nothing was stored"
+                f"clean slide that nobody has reviewed. Nothing was stored. {_REVIEW_INSTEAD}"
             )
+    names = ", ".join(slides)
     if (cells := sum(tally.cells for tally in slides.values())) < MIN_CELLS:
         raise SmearkitError(
-            f"{', '.join(slides)}: only {cells} cells in accepted fields, and a calibration needs "
+            f"{names}: only {cells} cells in accepted fields, and a calibration needs "
             f"{MIN_CELLS}. Nothing was stored"
         )
     rate = Rate.measure([(tally.flagged, tally.cells) for tally in slides.values()])
+    try:
+        so_far = rates_in_use(bundle, data_dir).false_flags
+    except DamagedCalibrationError:
+        so_far = None
+    if fault := _fault(rate, bundle.rates.false_flags, so_far):
+        raise SmearkitError(f"{names}: {fault}. Nothing was stored. {_REVIEW_INSTEAD}")
     stored = Calibration(FORMAT_VERSION, bundle.identity, rate)
     path = calibration_path(bundle, data_dir)
     write_atomically(path, encode_indented(stored), private=True)
     return rate
+
+
+def _too_many(flags: int, cells: int) -> bool:
+    return flags > max(2, MAX_UNREVIEWED_RATE * cells)
+
+
+def _fault(rate: Rate, *earlier: Rate | None) -> str | None:
+    """Why this rate could pass an infection off as clean, if its flags were parasites."""
+    limit = clean_limit(USUAL_SLIDE, rate)
+    allowed = min((clean_limit(USUAL_SLIDE, one) for one in earlier if one), default=limit)
+    if limit > allowed:
+        return (
+            f"unreviewed slides would raise the flags allowed on a clean slide of {USUAL_SLIDE:,} "
+            f"cells from {allowed} to {limit}"
+        )
+    if _too_many(rate.events, rate.trials) or rate.spread > MAX_UNREVIEWED_RATE:
+        return f"{rate.events} flags in {rate.trials} cells are too many for unreviewed slides"
+    return None
 
 
 def rates_in_use(bundle: Bundle, data_dir: Path) -> ErrorRates:
@@ -59,7 +96,11 @@ def rates_in_use(bundle: Bundle, data_dir: Path) -> ErrorRates:
     try:
         stored = decode_versioned(path.read_bytes(), Calibration, FORMAT_VERSION, name)
     except msgspec.DecodeError as error:
-        raise SmearkitError(f"{name} is damaged; calibrate again") from error
+        raise DamagedCalibrationError(f"{name} is damaged; calibrate again") from error
     if stored.bundle != bundle.identity:
-        raise SmearkitError(f"{name} belongs to another bundle")
+        raise DamagedCalibrationError(f"{name} belongs to another bundle")
+    # smearkit 0.1.0 stored such rates, and a backup can bring one back.
+    if fault := _fault(stored.false_flags, bundle.rates.false_flags):
+        _log.warning("%s is not used, since it could hide an infection: %s", name, fault)
+        return bundle.rates
     return replace(bundle.rates, false_flags=stored.false_flags, calibrated=True)
