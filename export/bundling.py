@@ -1,8 +1,6 @@
 """Verify a trained model as it will be deployed, and pack it as a bundle."""
 
-import hashlib
 import io
-import zipfile
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -26,11 +24,11 @@ from device_runtime.model.manifest import (
     PreprocessingEntry,
 )
 from device_runtime.model.network import Network
+from device_runtime.model.packing import pack, self_test
 from device_runtime.model.preprocessing import Preprocessing
 from device_runtime.model.provenance import Provenance
 from device_runtime.model.scoring import FirstLook, Scorer
 from device_runtime.synthetic.fields import Look, draw_field
-from device_runtime.system.versions import encode_indented
 from export.transpiling import ExportError, StoredHead, reference_scores, transpile
 
 MAX_HEAD_DIFFERENCE = 1e-6
@@ -74,6 +72,7 @@ class TrainedModel:
     rates: ErrorRates = field(default_factory=ErrorRates)
     provenance: Provenance = field(default_factory=Provenance)
     first_look: TrainedFirstLook | None = None
+    reference: bytes | None = None  # An encoded `CellTable`. Without it, `adapt` refuses.
 
     def deployed_scorer(self) -> Scorer:
         first = self.first_look
@@ -126,6 +125,8 @@ def build_bundle(model: TrainedModel, sample: CheckSample) -> bytes:
             PreprocessingEntry(**asdict(first.preprocessing)), first_head, first.clears_below
         )
         members |= {layout.FIRST_LOOK + name: content for name, content in first_members.items()}
+    if model.reference:
+        members[layout.REFERENCE] = model.reference
     manifest = model.manifest(
         head, first_look, ExportChecks(count, difference, int8_right / count, float_right / count)
     )
@@ -160,24 +161,6 @@ def _checked_scorer(
     return HeadEntry(head_name, stored.kind, stored.file), members, difference
 
 
-def pack(manifest: Manifest, members: dict[str, bytes]) -> bytes:
-    """Zip the members with their checksums."""
-    digests = {name: hashlib.sha256(content).hexdigest() for name, content in members.items()}
-    return seal(encode_indented(msgspec.structs.replace(manifest, sha256=digests)), members)
-
-
-def seal(manifest: bytes, members: dict[str, bytes]) -> bytes:
-    """The same contents always give the same bytes."""
-    identity = hashlib.sha256(manifest).hexdigest().encode()
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        for name, content in {layout.MANIFEST: manifest, layout.SEAL: identity, **members}.items():
-            entry = zipfile.ZipInfo(name)
-            entry.external_attr = 0o644 << 16
-            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
-    return file.getvalue()
-
-
 def _self_test(scorer: Scorer) -> bytes:
     """Drawn cells, so that no patient's picture travels in a bundle."""
     drawn = draw_field(0, (400, 400), 0.3, Look(diameter=64))
@@ -188,6 +171,4 @@ def _self_test(scorer: Scorer) -> bytes:
         cv2.resize(cell, (64, 64), interpolation=cv2.INTER_NEAREST)
         for cell in cut_cells(view, drawn.outlines[np.concatenate(chosen)])
     ]
-    file = io.BytesIO()
-    np.savez(file, cells=np.stack(cells), scores=scorer(cells))
-    return file.getvalue()
+    return self_test(scorer, np.stack(cells))

@@ -5,7 +5,8 @@ import io
 import os
 import zipfile
 import zlib
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ DEFAULT_BUNDLE = Path(__file__).parent / "field-bundle.zip"
 MAX_UNPACKED_BYTES = 256_000_000
 MANIFEST, SEAL = "manifest.json", "manifest.sha256"
 FINDER, EXTRACTOR, SELF_TEST = "finder.tflite", "extractor.tflite", "self_test.npz"
+REFERENCE, TRAINED_HEAD = "reference.npz", "trained_head.py"
 FIRST_LOOK = "first_look/"
 """The folder of a first look's own extractor, head and self-test."""
 # Without XNNPACK, tflite-runtime rounds int8 differently, and its features move by a few steps.
@@ -40,6 +42,7 @@ class Bundle:
     scorer: Scorer
     threshold: float
     rates: ErrorRates
+    members: Mapping[str, bytes] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -71,7 +74,9 @@ def open_bundle(file: io.BufferedIOBase) -> Bundle:
             look = FirstLook(_tested_scorer(first, members, FIRST_LOOK), first.clears_below)
             scorer = replace(scorer, first_look=look)
         finder = CellFinder(members[FINDER])
-        bundle = Bundle(identity, manifest, finder, scorer, manifest.threshold, manifest.rates)
+        bundle = Bundle(
+            identity, manifest, finder, scorer, manifest.threshold, manifest.rates, members
+        )
     except NewerFormatError as error:
         raise BundleError(str(error)) from error
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError) as error:
@@ -102,7 +107,7 @@ def _read_verified(file: io.BufferedIOBase) -> tuple[Manifest, str, dict[str, by
         if name.endswith(".npz"):
             with zipfile.ZipFile(io.BytesIO(members[name])) as arrays:
                 _check_size(arrays)
-    if members.get(SEAL, b"").decode().strip() != identity:
+    if members.pop(SEAL, b"").decode().strip() != identity:
         raise BundleError(f"the bundle was altered: {MANIFEST} does not match its checksum")
     return manifest, identity, members
 

@@ -35,13 +35,31 @@ def find_candidates(view: LitView, found: FoundCells) -> Candidates:
         np.vstack([found.outlines.rays, leftovers.rays]),
     )
     leftover = np.arange(len(outlines)) >= len(found.outlines)
-    unusual = leftover | (outlines.diameters > _UNUSUAL_SIZE * found.diameter)
+    return _described(view, outlines, leftover, densities, typical, found.diameter)
+
+
+def known_candidates(view: LitView, outlines: Outlines) -> Candidates:
+    """From the outlines that an earlier screening counted, at no cost of finding them again."""
+    leftover = np.ptp(outlines.rays, axis=1) == 0  # Only a leftover is a perfect disc.
+    densities = cell_densities(view, outlines[~leftover])
+    diameter = float(np.median(outlines.diameters[~leftover]))
+    return _described(view, outlines, leftover, densities, np.median(densities, axis=0), diameter)
+
+
+def _described(
+    view: LitView,
+    outlines: Outlines,
+    leftover: Array,
+    densities: Array,
+    typical: Array,
+    diameter: float,
+) -> Candidates:
+    """`densities` are those of the outlines that are no leftovers."""
+    unusual = leftover | (outlines.diameters > _UNUSUAL_SIZE * diameter)
     apart = np.abs(densities - typical).max(axis=1)
     unusual[~leftover] |= apart > _UNUSUAL_DENSITY * max(typical[1], 0.2)
-    own = _own_parts(outlines, leftover, found.diameter)
-    surroundings = Surroundings(
-        view.pixels, own, found.diameter, glass_beneath(view, outlines), typical
-    )
+    own = _own_parts(outlines, leftover, diameter)
+    surroundings = Surroundings(view.pixels, own, diameter, glass_beneath(view, outlines), typical)
     return Candidates(outlines, surroundings, leftover, unusual)
 
 

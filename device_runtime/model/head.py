@@ -39,9 +39,13 @@ def logistic(logits: Array) -> Array:
     return np.exp(-np.logaddexp(0, -logits))
 
 
-def _python_head(source: str, kind: str) -> Head:
+def compile_terms(source: str) -> list[Callable[[list[float]], Any]]:
     # One function at a time: a whole forest's syntax tree would not fit in a Pi's memory.
-    terms = [_compile_term(text) for text in re.split(r"(?m)^(?=def )", source) if text.strip()]
+    return [_compile_term(text) for text in re.split(r"(?m)^(?=def )", source) if text.strip()]
+
+
+def _python_head(source: str, kind: str) -> Head:
+    terms = compile_terms(source)
     if not terms:
         raise BundleError("the head is empty")
 

@@ -74,6 +74,29 @@ class TrainingData(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
     test: DataPart
 
 
+class WeightedFigures(msgspec.Struct, frozen=True, kw_only=True):
+    """On cells that stand for whole slides. The last four are shares of the parasites."""
+
+    false_flags_per_1000: float
+    unjudged_flags_per_1000: float
+    sensitivity: float | None = None
+    sensitivity_at_15: float | None = None
+    on_first_page: float | None = None  # If each were alone on a slide of 5,000 cells.
+    over_review: float | None = None  # The same, as a mean over the review's ten pages.
+
+
+class Adaptation(msgspec.Struct, frozen=True, kw_only=True):
+    """How a head was refitted. Both figures are from slides that the head had not seen."""
+
+    parent: str  # The identity of the bundle that it was compared with.
+    origin: str  # That of the trained bundle, near whose head it was held.
+    slides: list[str]
+    verdicts: int
+    parasites: int
+    before: WeightedFigures
+    after: WeightedFigures
+
+
 class Provenance(msgspec.Struct, frozen=True, kw_only=True):
     """Screening needs none of this, so all of it may be missing."""
 
@@ -82,3 +105,4 @@ class Provenance(msgspec.Struct, frozen=True, kw_only=True):
     training_data: TrainingData | None = None
     test: HeldOutFigures | None = None
     left_out: dict[str, FieldFigures] | None = None  # By shorter trainings without that laboratory.
+    adaptation: Adaptation | None = None

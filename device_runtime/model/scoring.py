@@ -90,7 +90,7 @@ class Scorer:
             outputs = self.score_inputs(inputs, stopwatch)
             if steady and self.preprocessing.sees_surroundings:
                 for cell in np.flatnonzero(parasite_scores(outputs) >= SUSPICIOUS):
-                    turned = self.score_inputs(_other_turns(inputs[cell]), stopwatch)
+                    turned = self.score_inputs(other_turns(inputs[cell]), stopwatch)
                     outputs[cell] = _consensus(np.concatenate([outputs[cell, None], turned]))
             return outputs
 
@@ -103,14 +103,17 @@ class Scorer:
 
     def score_inputs(self, inputs: Array, stopwatch: Stopwatch = nullcontext) -> Array:
         with stopwatch("extract"):
-            # Few cells follow a first look, and a network is slow to change its batch's size.
-            batches = inputs[:, None] if self.first_look else [inputs]
-            features = np.concatenate([self.extractor(batch) for batch in batches])
+            features = self.features(inputs)
         with stopwatch("head"):
             return self.head(features)
 
+    def features(self, inputs: Array) -> Array:
+        # Few cells follow a first look, and a network is slow to change its batch's size.
+        batches = inputs[:, None] if self.first_look else [inputs]
+        return np.concatenate([self.extractor(batch) for batch in batches])
 
-def _other_turns(cell: Array) -> Array:
+
+def other_turns(cell: Array) -> Array:
     return np.stack([np.rot90(cell, turns) for turns in (1, 2, 3)])
 
 

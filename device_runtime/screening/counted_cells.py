@@ -21,7 +21,7 @@ _PLATELET_SIZE = 0.55
 _LEFTOVER_REACH, _ONE_BODY = 0.8, 0.6  # In diameters of the larger outline.
 _LIKELY = 0.5
 _WHITE_CELL_REACH = 1.0
-_RIM_MARGIN = 1.12  # A ring that bulges from the rim then lies in its cell's box.
+RIM_MARGIN = 1.12  # A ring that bulges from the rim then lies in its cell's box.
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def _in_surroundings(
     # A cell that the edge has cut needs more, since its healthy neighbours there do not count.
     suspicious = judged.scores >= np.where(cut, _LIKELY, SUSPICIOUS).clip(max=bundle.threshold)
     repeated = _parts_of_others(candidates, judged, suspicious, bundle.threshold)
-    widened = Outlines(candidates.outlines.centres, candidates.outlines.rays * _RIM_MARGIN)
+    widened = Outlines(candidates.outlines.centres, candidates.outlines.rays * RIM_MARGIN)
     return widened, judged, (red | suspicious) & ~repeated
 
 

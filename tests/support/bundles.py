@@ -5,7 +5,7 @@ import json
 import zipfile
 
 from device_runtime.model.bundle import DEFAULT_BUNDLE, MANIFEST, SEAL
-from export.bundling import seal
+from device_runtime.model.packing import seal
 
 UNSEEN_RATES = {
     "false_flags": {"events": 10, "trials": 10_000, "groups": 5, "spread": 0.001},

@@ -13,7 +13,7 @@ from device_runtime.errors import FieldRejectedError, PictureError, SmearkitErro
 from device_runtime.model.bundle import Bundle
 from device_runtime.model.provenance import FieldFigures
 from device_runtime.reports.rejections import word_error
-from device_runtime.screening.field import screen_field
+from device_runtime.screening.field import ScreenedField, screen_field
 from device_runtime.system.threads import map_ahead
 from toolkit.datasets.fields import LabelledField
 from toolkit.datasets.matching import match_labels
@@ -69,17 +69,21 @@ class ScoredField:
         )
 
 
-def score_fields(bundle: Bundle, fields: Sequence[LabelledField]) -> list[ScoredField]:
-    def score(truth: LabelledField) -> ScoredField:
-        try:
-            screened = screen_field(bundle, truth.path)
-        except FieldRejectedError:
-            return ScoredField(truth, bundle.threshold)
-        except PictureError as error:
-            raise SmearkitError(f"{truth.path}: {word_error(error)}") from error
-        return ScoredField(truth, bundle.threshold, True, screened.boxes, screened.scores)
+def score_field(
+    bundle: Bundle, truth: LabelledField, pixels: Array | None = None
+) -> tuple[ScoredField, ScreenedField | None]:
+    """The second is None if the field is rejected. `pixels` stand in for its file."""
+    try:
+        screened = screen_field(bundle, truth.path if pixels is None else pixels)
+    except FieldRejectedError:
+        return ScoredField(truth, bundle.threshold), None
+    except PictureError as error:
+        raise SmearkitError(f"{truth.path}: {word_error(error)}") from error
+    return ScoredField(truth, bundle.threshold, True, screened.boxes, screened.scores), screened
 
-    return list(map_ahead(score, fields))
+
+def score_fields(bundle: Bundle, fields: Sequence[LabelledField]) -> list[ScoredField]:
+    return list(map_ahead(lambda truth: score_field(bundle, truth)[0], fields))
 
 
 def total_counts(fields: Sequence[ScoredField]) -> Counter[str]:

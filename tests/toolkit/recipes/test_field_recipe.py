@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from device_runtime.errors import SmearkitError
-from device_runtime.model.bundle import open_bundle
+from device_runtime.model.bundle import REFERENCE, open_bundle
 from device_runtime.model.cell_classes import CellClass
+from device_runtime.model.cell_table import CellTable
 from device_runtime.model.preprocessing import surrounding_density
 from tests.support.commands import json_of, refusal, succeeds
 from tests.support.drawn_data import write_cells, write_coco
@@ -57,6 +58,11 @@ def test_the_recipe_runs_through_and_keeps_its_parts_apart(
     assert unseen["confusion"] == metrics["heads"]["logistic"]["confusion"]
     bundle = open_bundle(io.BytesIO(Run(run).bundle()))
     assert bundle.scorer.first_look
+    known = CellTable.decode(bundle.members[REFERENCE])
+    assert known.parasites[known.groups == "single cells"].any()
+    assert np.sum(known.groups == "single cells") == sum(
+        metrics["data"][part]["cells"] for part in ("training", "validation")
+    )
     classes = bundle.scorer.judge([load_cells([str(cells)])[0].pixels()]).classes
     assert (classes.shape, classes.sum()) == ((1, len(CellClass)), pytest.approx(1))
 

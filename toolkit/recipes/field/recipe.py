@@ -31,6 +31,7 @@ from toolkit.recipes.field.classifier_training import CLOSE_LOOK, FIRST_LOOK, De
 from toolkit.recipes.field.efficientnet import HUB_MODEL
 from toolkit.recipes.field.examples import Diet, Examples
 from toolkit.recipes.field.looks import Look, deployable
+from toolkit.recipes.field.reference import with_reference
 from toolkit.recipes.field.specimens import Kind, Specimen, field_specimens, lone_specimens
 from toolkit.recipes.field.threshold import CLEARS_BELOW, choose_threshold
 from toolkit.recipes.hub import download_weights
@@ -168,7 +169,7 @@ class _Trainer:
         threshold = choose_threshold(
             validation.labels, scores, score_fields(bundle, validation.fields)
         )
-        return replace(model, threshold=threshold), sample
+        return with_reference(replace(model, threshold=threshold), training, validation), sample
 
     def finish(
         self,

@@ -1,0 +1,159 @@
+"""Adapt a bundle to a microscope's verdicts, or refuse. docs/adapting.md gives the rules."""
+
+import io
+from collections.abc import Callable
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from device_runtime.adaptation.evidence import require_care, require_enough, verdicts_by_slide
+from device_runtime.adaptation.figures import weighted_figures
+from device_runtime.adaptation.refitting import Refitting
+from device_runtime.adaptation.refusals import Cause, NotAdaptedError
+from device_runtime.array_types import Array
+from device_runtime.counting.rates import ErrorRates
+from device_runtime.model.bundle import REFERENCE, SELF_TEST, TRAINED_HEAD, Bundle, open_bundle
+from device_runtime.model.cell_table import CellTable
+from device_runtime.model.head import load_head
+from device_runtime.model.linear_head import LinearHead
+from device_runtime.model.packing import pack, self_test
+from device_runtime.model.provenance import Adaptation, WeightedFigures
+
+MAX_LOSS_ELSEWHERE = 0.02
+_HOLDS = (0.1, 0.3, 1, 3, 10)
+_LEAST_BLIND_HOLD = 1
+"""With no parasite from this microscope, nothing but the reference speaks for those to come."""
+_LIFTS = sorted(np.arange(-24, 25) / 4, key=abs)
+_MORE_FALSE_FLAGS_PER_1000 = 15
+
+
+def require_adaptable(bundle: Bundle) -> None:
+    if REFERENCE not in bundle.members:
+        raise NotAdaptedError(Cause.NO_REFERENCE, bundle=bundle.name)
+
+
+def seen_slides(bundle: Bundle) -> list[str]:
+    """Those that its head was adapted on."""
+    return bundle.manifest.adaptation.slides if bundle.manifest.adaptation else []
+
+
+def adapt_bundle(
+    bundle: Bundle, cells: CellTable, pause: Callable[[], None] = lambda: None
+) -> bytes:
+    """The new bundle's zip, from `cells` grouped by slide. Raises `NotAdaptedError`.
+
+    An adapted bundle is refitted from its trained head, so that small losses cannot add up.
+    `pause` is called between steps, and may raise to end the work.
+    """
+    require_adaptable(bundle)
+    # The old head must be as blind as the new to the slides on which they are compared.
+    fresh = ~np.isin(cells.groups, seen_slides(bundle))
+    compared = cells[fresh]
+    require_enough(verdicts_by_slide(compared))
+    own_source, size = bundle.members[bundle.manifest.head.file], cells.features.shape[1]
+    trained_source = bundle.members.get(TRAINED_HEAD, own_source)
+    trained, reference = (
+        LinearHead.read(trained_source, size),
+        CellTable.decode(bundle.members[REFERENCE]),
+    )
+    refitting = Refitting(trained, bundle.threshold, cells, reference)
+    head, log_odds = _loosest_safe_fit(refitting, pause)
+
+    old_log_odds = LinearHead.read(own_source, size).log_odds(compared.features)
+    before = _figures(compared, old_log_odds, bundle.threshold)
+    after = _figures(compared, log_odds[fresh], bundle.threshold)
+    _require_no_worse(before, after, compared)
+    earlier = bundle.manifest.adaptation
+    adaptation = Adaptation(
+        parent=bundle.identity,
+        origin=earlier.origin if earlier else bundle.identity,
+        slides=list(cells.group_rows()),
+        verdicts=int(cells.judged.sum()),
+        parasites=int(cells.parasites.sum()),
+        before=before,
+        after=after,
+    )
+    return _repacked(bundle, head, trained_source, adaptation)
+
+
+def _figures(cells: CellTable, log_odds: Array, threshold: float) -> WeightedFigures:
+    return weighted_figures(cells.known, cells.weights, cells.scores(log_odds), threshold)
+
+
+def _loosest_safe_fit(refitting: Refitting, pause: Callable[[], None]) -> tuple[LinearHead, Array]:
+    """The head, and its trial's log-odds for the microscope's cells.
+
+    The reference alone chooses the hold and the lift, so those log-odds flatter no choice.
+    """
+    cells, reference, trained = refitting.cells, refitting.reference, refitting.trained
+    groups = {name: (rows, reference[rows]) for name, rows in reference.group_rows().items()}
+
+    def by_group(log_odds: Array) -> dict[str, WeightedFigures]:
+        return {
+            name: _figures(group, log_odds[rows], refitting.threshold)
+            for name, (rows, group) in groups.items()
+        }
+
+    before = by_group(trained.log_odds(reference.features))
+    holds = [x for x in _HOLDS if cells.parasites.any() or x >= _LEAST_BLIND_HOLD]
+    for hold in holds:
+        trial = refitting.trial(hold, pause)
+        if hold == holds[0]:
+            require_care(
+                cells,
+                cells.scores(trained.log_odds(cells.features)),
+                cells.scores(trial.cells),
+                float(np.median(reference.scores(trial.reference)[reference.parasites])),
+            )
+        for lift in _LIFTS:  # It moves the flags, and leaves the close look's ranking alone.
+            after = by_group(trial.reference + lift)
+            if all(_is_kept(before[name], after[name]) for name in groups):
+                return refitting.head(hold).corrected(0, lift), trial.cells + lift
+    raise NotAdaptedError(Cause.FORGETS)
+
+
+def _is_kept(before: WeightedFigures, after: WeightedFigures) -> bool:
+    losses = (
+        (getattr(before, name) or 0) - (getattr(after, name) or 0)
+        for name in ("over_review", "sensitivity")
+    )
+    more_false_flags = after.false_flags_per_1000 - before.false_flags_per_1000
+    return max(losses) <= MAX_LOSS_ELSEWHERE and more_false_flags <= _MORE_FALSE_FLAGS_PER_1000
+
+
+def _require_no_worse(before: WeightedFigures, after: WeightedFigures, cells: CellTable) -> None:
+    for name in ("on_first_page", "over_review"):
+        if (new := getattr(after, name) or 0) < (old := getattr(before, name) or 0):
+            raise NotAdaptedError(Cause.RANKS_WORSE, before=old, after=new)
+    parasites_per_1000 = 1000 * cells.weights[cells.parasites].sum() / cells.weights.sum()
+    old, new = (
+        # A flag that nobody has judged may be false, so a head earns nothing by raising one.
+        float((1 - (x.sensitivity or 0)) * parasites_per_1000)
+        + x.false_flags_per_1000
+        + x.unjudged_flags_per_1000
+        for x in (before, after)
+    )
+    if new > old:
+        raise NotAdaptedError(Cause.FLAGS_WORSE, before=old, after=new)
+
+
+def _repacked(
+    bundle: Bundle, head: LinearHead, trained_source: bytes, adaptation: Adaptation
+) -> bytes:
+    """The parent's error rates and test figures are not this head's, so they are left behind."""
+    entry, source = bundle.manifest.head, head.source()
+    scorer = replace(bundle.scorer, head=load_head(entry.kind, source), first_look=None)
+    with np.load(io.BytesIO(bundle.members[SELF_TEST]), allow_pickle=False) as stored:
+        changed = {entry.file: source, SELF_TEST: self_test(scorer, stored["cells"])}
+    manifest = msgspec.structs.replace(
+        bundle.manifest,
+        adaptation=adaptation,
+        rates=ErrorRates(),
+        test=None,
+        left_out=None,
+        checks=None,
+    )
+    content = pack(manifest, {**bundle.members, **changed, TRAINED_HEAD: trained_source})
+    open_bundle(io.BytesIO(content))
+    return content

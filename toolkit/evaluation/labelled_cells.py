@@ -1,0 +1,45 @@
+"""A labelled field's cells as rows of features, to fit a head on or to hold one to."""
+
+import zlib
+
+import numpy as np
+
+from device_runtime.array_types import Array
+from device_runtime.model.bundle import Bundle
+from device_runtime.model.cell_table import CellTable, Known
+from device_runtime.screening.recalling import recall_candidates
+from toolkit.datasets.fields import LabelledField
+from toolkit.datasets.matching import box_centres, within_any
+from toolkit.evaluation.field_metrics import score_field
+
+_PLAIN_BELOW, _PLAIN_CELLS = 0.02, 24
+
+
+def labelled_table(
+    bundle: Bundle, truth: LabelledField, group: str, pixels: Array | None = None
+) -> CellTable | None:
+    """None if the field is rejected. `pixels` stand in for its file.
+
+    Every parasite and every suspicious cell gets a row. A sample stands for the plain cells.
+    """
+    scored, screened = score_field(bundle, truth, pixels)
+    if screened is None:
+        return None
+    parasites = np.unique(np.fromiter(scored.cell_of_parasite.values(), int))
+    # A second outline on a labelled parasite is not a healthy cell.
+    doubtful = within_any(box_centres(scored.boxes), truth.boxes("parasitized", "uncertain"))
+    others, plain = scored.others & ~doubtful, scored.scores < _PLAIN_BELOW
+    rng = np.random.default_rng(zlib.crc32(truth.path.name.encode()))
+    sample = rng.permutation(np.flatnonzero(others & plain))[:_PLAIN_CELLS]
+    chosen = np.concatenate([parasites, np.flatnonzero(others & ~plain), sample])
+    known = np.where(np.isin(chosen, parasites), Known.PARASITE, Known.NOT_PARASITE)
+    weights = np.where(np.isin(chosen, sample), np.sum(others & plain) / max(1, len(sample)), 1)
+    seen = recall_candidates(screened.view, screened.outlines)
+    rows = [
+        CellTable.of(
+            bundle.scorer, seen.surroundings[chosen], seen.unusual[chosen], known, weights, group
+        )
+    ]
+    unfound = scored.counts["parasitized"] - scored.counts["parasites_found"]
+    rows += unfound * [CellTable.unscored(bundle.scorer, Known.PARASITE, 1, group)]
+    return CellTable.joined(rows)
