@@ -17,11 +17,13 @@ _ON_THE_PI = {
     "classify": "Score single-cell pictures",
     "calibrate": "Measure this microscope's false flags on negative slides",
     "serve": "Run the screening station",
-    "restore": "Put a station's backup into its data folder",
+    "backup": "Write a backup of a data folder",
+    "restore": "Merge backups into a data folder",
     "doctor": "Check runtime, bundle, camera, disk and clock",
 }
 COMMANDS = _ON_THE_PI | {
     "batch": "Screen a whole study, with one row for each slide folder",
+    "records": "Tables of slides, or counts by month and station",
     "flash": "Put the station on a Raspberry Pi OS card",
     "bench": "Measure latency and memory on this machine",
     "train": "Fit and evaluate a model",

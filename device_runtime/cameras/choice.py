@@ -9,6 +9,7 @@ from device_runtime.cameras.pi import PiCamera, pi_camera_is_attached
 from device_runtime.cameras.replayed import DemoCamera, FolderCamera
 from device_runtime.cameras.usb import UsbCamera
 from device_runtime.errors import CameraError, SmearkitError
+from device_runtime.reports.languages import N_
 
 
 def choose_camera(choice: str) -> Callable[[], Camera]:
@@ -30,8 +31,8 @@ def _attached() -> Camera:
     for device in sorted(Path("/sys/class/video4linux").glob("video*")):
         if "/usb" in device.resolve().as_posix():  # A Pi lists its codecs there too.
             return UsbCamera(int(device.name.removeprefix("video")))
-    raise CameraError("no camera found; connect one, or upload pictures")
+    raise CameraError(N_("no camera found; connect one, or upload pictures"))
 
 
 def _none() -> Camera:
-    raise CameraError("this station has no camera; upload pictures")
+    raise CameraError(N_("this station has no camera; upload pictures"))

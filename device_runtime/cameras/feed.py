@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from device_runtime.array_types import Array
 from device_runtime.cameras.interface import Camera, Exposure
 from device_runtime.errors import CameraError
+from device_runtime.reports.languages import N_
 from device_runtime.system.files import FileIdentity
 
 _FRAME_INTERVAL = 0.2
-_STALLED = "the camera does not answer; check its cable"
+_STALLED = N_("the camera does not answer; check its cable")
 _MAX_STUCK_READERS = 4
 _log = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ class LiveFeed:
         self._exposures = dict(exposures or {})
         self._changed = threading.Condition()
         self._frame: Frame | None = None
-        self._problem: str | None = "the camera is starting"
+        self._problem: str | None = N_("the camera is starting")
         self._heard_at = time.monotonic()
         self._turn = 0  # A reader whose turn has passed ends as soon as it can.
         self._moves_wanted = 0
@@ -130,7 +131,7 @@ class LiveFeed:
             self._report(turn, None, str(error))
         except Exception:
             _log.exception("The camera failed")
-            self._report(turn, None, "the camera failed; it is being restarted")
+            self._report(turn, None, N_("the camera failed; it is being restarted"))
         finally:
             if camera:
                 camera.close()

@@ -10,12 +10,13 @@ from device_runtime.array_types import Array
 from device_runtime.cameras.interface import Camera, Exposure
 from device_runtime.errors import CameraError, PictureError
 from device_runtime.imaging.pictures import read_picture
+from device_runtime.reports.languages import N_
 
 # Camera v2's whole sensor, binned. On other sensors rpicam picks the nearest mode and scales.
 _FRAME = ("--nopreview", "--width", "1640", "--height", "1232", "--denoise", "off")
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _MAX_FRAME_BYTES = 16_000_000
-_ADVICE = "switch the Pi off and check the camera's ribbon cable"
+_ADVICE = "switch the Pi off and check its ribbon cable"
 
 
 def _run(command: list[str], timeout: float) -> str:
@@ -26,7 +27,9 @@ def _run(command: list[str], timeout: float) -> str:
     except FileNotFoundError as error:
         raise CameraError(f"{command[0]} is not installed; use --camera usb, or Pi OS") from error
     except subprocess.TimeoutExpired as error:
-        raise CameraError(f"the Pi camera does not answer; {_ADVICE}") from error
+        raise CameraError(
+            N_("the Pi camera does not answer; switch the Pi off and check its ribbon cable")
+        ) from error
     except subprocess.CalledProcessError as error:
         cause = (error.stderr.strip().splitlines() or ["no message"])[-1]
         raise CameraError(f"the Pi camera failed ({cause}); {_ADVICE}") from error
@@ -79,7 +82,9 @@ class PiCamera(Camera):
                 gain = chosen["AnalogueGain"] * chosen.get("DigitalGain", 1)
                 return {"shutter": chosen["ExposureTime"], "gain": gain, "red": red, "blue": blue}
             except (OSError, ValueError, KeyError, TypeError) as error:
-                raise CameraError("the Pi camera reported no exposure or white balance") from error
+                raise CameraError(
+                    N_("the Pi camera reported no exposure or white balance")
+                ) from error
 
     def _drain(self, process: subprocess.Popen[bytes]) -> None:
         """Keep only the newest frame, or a slow reader would capture where the stage used to be."""
@@ -102,11 +107,21 @@ class PiCamera(Camera):
             self._arrived.wait_for(lambda: self._latest or self._ended, self._timeout)
             frame = self._latest
         if frame is None:
-            raise CameraError(f"the Pi camera stopped sending pictures; {_ADVICE}")
+            raise CameraError(
+                N_(
+                    "the Pi camera stopped sending pictures; "
+                    "switch the Pi off and check its ribbon cable"
+                )
+            )
         try:
             return read_picture(frame, allow_grey=True).pixels
         except PictureError as error:
-            raise CameraError(f"the Pi camera sent a damaged picture; {_ADVICE}") from error
+            raise CameraError(
+                N_(
+                    "the Pi camera sent a damaged picture; "
+                    "switch the Pi off and check its ribbon cable"
+                )
+            ) from error
 
     def close(self) -> None:
         if self._process:

@@ -8,6 +8,7 @@ from device_runtime.cameras.interface import Camera
 from device_runtime.errors import CameraError, PictureError, SmearkitError
 from device_runtime.imaging.listing import list_pictures
 from device_runtime.imaging.pictures import read_picture
+from device_runtime.reports.languages import N_
 from device_runtime.reports.rejections import word_error
 from device_runtime.screening.field import WORKING_PIXELS
 from device_runtime.synthetic.slide import slide_field
@@ -57,7 +58,7 @@ class FolderCamera(Camera):
                 self._unreadable = version
                 raise CameraError(f"{path.name}: {word_error(error)}") from error
             self._done.add(version)
-        raise CameraError("every picture in the folder has been captured")
+        raise CameraError(N_("every picture in the folder has been captured"))
 
     def next_field(self) -> None:
         if self._showing:

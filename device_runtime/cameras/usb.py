@@ -7,6 +7,7 @@ import cv2
 from device_runtime.array_types import Array
 from device_runtime.cameras.interface import Camera, Exposure
 from device_runtime.errors import CameraError
+from device_runtime.reports.languages import N_
 
 _SIZE = (1920, 1440)  # The driver settles on the nearest size that the camera has.
 _SETTLING_FRAMES = 15
@@ -49,7 +50,7 @@ class UsbCamera(Camera):
         self._device.grab()  # The waiting frame may be from before the stage moved.
         worked, frame = self._device.read()
         if not worked:
-            raise CameraError("the USB camera stopped sending pictures; plug it in again")
+            raise CameraError(N_("the USB camera stopped sending pictures; plug it in again"))
         return cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
 
     def close(self) -> None:

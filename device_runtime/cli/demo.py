@@ -7,9 +7,9 @@ from device_runtime.cli import options
 from device_runtime.counting.thin_film import judge_slide
 from device_runtime.model.bundle import load_bundle
 from device_runtime.reports.slide_page import slide_report
-from device_runtime.reports.slide_wording import describe
+from device_runtime.reports.slide_wording import DRAWN_NOTICE, describe
 from device_runtime.screening.slide import screen_slide
-from device_runtime.synthetic.slide import DRAWN_NOTICE, write_drawn_slide
+from device_runtime.synthetic.slide import write_drawn_slide
 from device_runtime.system.files import write_atomically
 from device_runtime.system.threads import prepare_for_threads
 

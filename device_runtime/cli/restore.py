@@ -4,18 +4,51 @@ from pathlib import Path
 import click
 
 from device_runtime.cli import options
-from device_runtime.records.backup import restore as restore_backup
+from device_runtime.records import restoring
 from device_runtime.records.database import Database
+from device_runtime.records.entries import moment
 from device_runtime.records.records import Records
+from device_runtime.records.slide_table import describe_conflicts
 
 
 @click.command()
-@click.argument("backup", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument(
+    "backups",
+    nargs=-1,
+    required=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="BACKUP...",
+)
 @options.data_dir
-def restore(backup: Path, data_dir: Path) -> None:
-    """Add a backup's slides and calibrations to a station. Nothing there is changed or removed."""
+@click.option(
+    "--as-station",
+    is_flag=True,
+    help="Go on under the id and name of the backups' station, as on a card that replaces its own.",
+)
+def restore(backups: tuple[Path, ...], data_dir: Path, as_station: bool) -> None:
+    """Merge backups into a data folder: all or none, with the same outcome in any order."""
     with closing(Database(data_dir)) as database:
-        added, present = restore_backup(Records(database), backup)
-    click.echo(
-        f"Slides restored to {data_dir}: {added}. Already there and left as they are: {present}."
-    )
+        records, named = Records(database), {path: str(path) for path in backups}
+        restored = restoring.restore(records, named, moment()[0], as_station=as_station)
+        slides = restored.slides
+        click.echo(
+            f"Slides added to {data_dir}: {len(slides.added)}. Updated: {len(slides.updated)}. "
+            f"Left as they were: {len(slides.unchanged)}."
+        )
+        for slide in restored.conflicts:
+            station = records.stations.get(slide.station_id).label
+            click.echo(
+                f"Conflict in slide {slide.number} of {station!r} (sample {slide.sample_id!r}): "
+                f"{'; '.join(describe_conflicts(records, slide))}. Both are kept, and the first "
+                "stands until someone settles it on the slide's page."
+            )
+    if restored.lacking_pictures:
+        click.echo(f"Without all their pictures, and so read-only: {restored.lacking_pictures}.")
+    if restored.calibrations_added or restored.calibrations_left:
+        click.echo(
+            f"Calibrations added: {restored.calibrations_added}. "
+            f"Already here, or another microscope's: {restored.calibrations_left}."
+        )
+    for name, losses in restored.losses.items():
+        for loss in losses:
+            click.echo(f"{name}: its station could not read {loss}", err=True)

@@ -13,7 +13,7 @@ from device_runtime.records.rows import Field, Mark, Slide
 class CountedCells:
     """The census, with its `fields` and their cells' `numbers`, both by field number."""
 
-    uid: str
+    slide: tuple[int, str]  # Its id and uid.
     census: Census
     fields: dict[int, Field] = field(default_factory=dict)
     numbers: dict[int, Array] = field(default_factory=dict)
@@ -28,14 +28,15 @@ class CensusCache:
 
     def __init__(self, database: Database, fields: Fields) -> None:
         self._database, self._fields = database, fields
-        self._counted = CountedCells("", Census())
+        self._counted = CountedCells((0, ""), Census())
 
     def of(self, slide: Slide) -> CountedCells:
         """Use it within one transaction, in which no field is added."""
         query = f"SELECT number FROM fields WHERE {COUNTED} ORDER BY number"
         wanted, known = self._database.column(query, slide.id), list(self._counted.fields)
-        if self._counted.uid != slide.uid or wanted[: len(known)] != known:
-            self._counted, known = CountedCells(slide.uid, Census(seed=int(slide.uid, 16))), []
+        key = slide.id, slide.uid
+        if self._counted.slide != key or wanted[: len(known)] != known:
+            self._counted, known = CountedCells(key, Census(seed=int(slide.uid, 16))), []
         counted = self._counted
         for new in self._fields.of_slide(slide.id, after=max(known, default=0)):
             if not (new.rejection or new.discarded):

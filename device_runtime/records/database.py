@@ -1,8 +1,9 @@
 """The station's SQLite file: private, versioned, and whole after a power cut."""
 
+import os
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,14 +12,19 @@ import msgspec
 
 from device_runtime.errors import SmearkitError
 from device_runtime.records import migrations
+from device_runtime.reports.languages import _
 
 DATABASE_FILE = "records.sqlite"
-_JSON_COLUMNS = {"rules", "result", "worded_result", "rejection"}
+_JSON_COLUMNS = {"rules", "result", "worded_result", "rejection", "version", "register"}
 Row = TypeVar("Row")
 
 
 class StorageError(SmearkitError):
     """Raised when the records cannot be read or written. The failed change leaves no trace."""
+
+
+UNREADABLE = (StorageError, sqlite3.Error, msgspec.MsgspecError, ValueError, TypeError, LookupError)
+"""What reading a damaged page can raise. SQLite keeps no checksums, so it may return rubbish."""
 
 
 class NotFoundError(SmearkitError):
@@ -50,8 +56,9 @@ class Database:
         if version > migrations.SCHEMA_VERSION:
             raise StorageError(f"the records have a newer format ({version}); update smearkit")
         # Unlike a write-ahead log, a rollback journal needs no free space for reading.
-        self._connection.executescript("PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON;")
+        self._connection.execute("PRAGMA synchronous = EXTRA")
         migrations.migrate(self._connection, self.path, version)
+        self._connection.execute("PRAGMA foreign_keys = ON")  # Only now: a script rebuilds a table.
 
     def drop_earlier_copies(self) -> None:
         """Call this once the station has shown that it works with the migrated records."""
@@ -70,7 +77,25 @@ class Database:
                     self._connection.execute("BEGIN")
                     yield self._connection
             except sqlite3.OperationalError as error:
-                raise StorageError(f"Not saved: {error}. What was saved before is safe.") from error
+                raise StorageError(
+                    _("Not saved: {cause}. What was saved before is safe.", cause=error)
+                ) from error
+            except sqlite3.DatabaseError as error:
+                if type(error) is not sqlite3.DatabaseError:
+                    raise
+                raise StorageError(
+                    _("The records are damaged. Download a backup now: it saves all that it can.")
+                ) from error
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """For reading on past a damaged page, after which SQLite refuses to commit."""
+        with self._lock:
+            self._connection.execute("BEGIN")
+            try:
+                yield
+            finally:
+                self._connection.rollback()
 
     def execute(self, query: str, *values: Any) -> list[sqlite3.Row]:
         with self.transaction() as connection:
@@ -86,21 +111,49 @@ class Database:
         return [msgspec.convert(row, kind, strict=False) for row in rows]  # SQLite has no bool.
 
     def insert(self, table: str, row: Mapping[str, Any]) -> int:
-        query = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         with self.transaction() as connection:
-            return connection.execute(query, tuple(map(_stored, row.values()))).lastrowid or 0
+            values = tuple(map(_stored, row.values()))
+            return connection.execute(_insertion(table, row), values).lastrowid or 0
+
+    def insert_all(self, table: str, rows: Sequence[Mapping[str, Any]], upsert: str = "") -> int:
+        """Returns how many rows changed."""
+        if not rows:
+            return 0
+        with self.transaction() as connection:
+            values = (tuple(map(_stored, row.values())) for row in rows)
+            return connection.executemany(f"{_insertion(table, rows[0])} {upsert}", values).rowcount
+
+    def update(self, table: str, row_id: int, columns: Mapping[str, Any]) -> None:
+        query = f"UPDATE {table} SET {', '.join(f'{name} = ?' for name in columns)} WHERE id = ?"
+        self.execute(query, *columns.values(), row_id)
+
+    def setting(self, name: str) -> Any:
+        stored = self.column("SELECT value FROM settings WHERE name = ?", name)
+        return msgspec.json.decode(stored[0]) if stored else None
+
+    def store_setting(self, name: str, value: Any) -> None:
+        query = "INSERT OR REPLACE INTO settings VALUES (?, ?)"
+        self.execute(query, name, msgspec.json.encode(value).decode())
 
     def close(self) -> None:
         with self._lock:
             self._connection.close()
 
 
-def only(rows: list[Row], what: str) -> Row:
+def random_uid() -> str:
+    return os.urandom(8).hex()
+
+
+def only(rows: list[Row], otherwise: str) -> Row:
     if not rows:
-        raise NotFoundError(f"There is no such {what}.")
+        raise NotFoundError(otherwise)
     return rows[0]
 
 
+def _insertion(table: str, row: Mapping[str, Any]) -> str:
+    return f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+
+
 def _stored(value: Any) -> Any:
-    structured = isinstance(value, msgspec.Struct | dict)
+    structured = isinstance(value, (msgspec.Struct, dict))
     return msgspec.json.encode(value).decode() if structured else value

@@ -1,42 +1,77 @@
-"""Read what the operator types when starting a slide, and decide what time it is."""
+"""Read what the operator types about a slide, and decide what time it is."""
 
 import re
 import unicodedata
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from datetime import datetime
-from typing import Any, Self
+from enum import StrEnum
+from functools import partial
+from typing import Any
 
+from device_runtime.counting.register import (
+    MAX_FOLLOW_UP_DAY,
+    RapidTest,
+    Sex,
+    Species,
+    Stage,
+    Visit,
+    years_of,
+)
 from device_runtime.counting.thin_film import RED_CELL_RANGE
 from device_runtime.errors import SmearkitError
+from device_runtime.records.rows import SlideEntry
+from device_runtime.records.search import folded
+from device_runtime.reports.languages import _
+from device_runtime.reports.register_wording import label
 from device_runtime.system.machine import clock_is_synchronised
 
-_LIMITS = {"sample_id": 80, "operator": 80, "notes": 1000, "red_cells": 40}
+_LIMITS = {"notes": 1000, "reason": 300, "red_cells": 40, "age": 40}
 _UNIT = re.compile(r"(m|millions?|[x×*]10\^?(6|12))?(/([uμ]?l|mm3))?$")
+_AGE_UNITS = {
+    "": "|y|yr|yrs|year|years|a|an|ans|ano|anos|mwaka|miaka",
+    "m": "m|mo|month|months|mois|mes|meses|mwezi|miezi",
+    "d": "d|day|days|j|jour|jours|dia|dias|siku",
+}
+_OLDEST = 120
 
 
-@dataclass(frozen=True)
-class SlideEntry:
-    sample_id: str
-    operator: str = ""
-    notes: str = ""
-    red_cells_per_ul: float | None = None
+def read_entry(form: Mapping[str, Any]) -> SlideEntry:
+    values = read_values({name: form.get(name) for name in FORM_NAMES})
+    require_consistent(values)
+    return SlideEntry.of(values)
 
-    @classmethod
-    def from_form(cls, form: Mapping[str, Any]) -> Self:
-        texts = {}
-        for name, limit in _LIMITS.items():
-            text = form.get(name) or ""
-            if not isinstance(text, str) or len(text) > limit:
-                raise SmearkitError(
-                    f"The {name.replace('_', ' ')} must be text of up to {limit} characters."
-                )
-            kept = (c for c in text if c in "\n\t" or unicodedata.category(c) not in ("Cc", "Cs"))
-            texts[name] = unicodedata.normalize("NFC", "".join(kept)).strip()
-        if not texts["sample_id"]:
-            raise SmearkitError("Give the sample id.")
-        red_cells = parse_red_cells(texts.pop("red_cells"))
-        return cls(**texts, red_cells_per_ul=red_cells)
+
+def read_values(form: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the start form's values that are given, under the names that the records use."""
+    if unknown := sorted(form.keys() - _READERS.keys()):
+        raise SmearkitError(_("The start form has no value named {name}.", name=ascii(unknown[0])))
+    values = {name: _READERS[name](name, given) for name, given in form.items()}
+    if values.get("sample_id") == "":
+        raise SmearkitError(_("Give the sample id."))
+    if "red_cells" in values:
+        values["red_cells_per_ul"] = values.pop("red_cells")
+    return values
+
+
+def require_consistent(values: Mapping[str, Any]) -> None:
+    if values["pregnant"] and values["sex"] == Sex.MALE:
+        raise SmearkitError(_("The patient is given as male and pregnant. Check both."))
+    if values["visit"] == Visit.FIRST and (values["follow_up_day"] or values["follows"]):
+        raise SmearkitError(_("A first visit has no follow-up day and no earlier sample."))
+
+
+def read_text(name: str, given: Any) -> str:
+    text, limit = given or "", _LIMITS.get(name, 80)
+    if not isinstance(text, str) or len(text) > limit:
+        raise SmearkitError(
+            _("{name}: give text of up to {limit} characters.", name=label(name), limit=limit)
+        )
+    kept = (c for c in text if c in "\n\t" or unicodedata.category(c) not in ("Cc", "Cs"))
+    return unicodedata.normalize("NFC", "".join(kept)).strip()
+
+
+def _number_as_text(name: str, given: Any) -> str:
+    return read_text(name, str(given) if type(given) in (int, float) else given)
 
 
 def parse_red_cells(text: str) -> float | None:
@@ -55,14 +90,80 @@ def parse_red_cells(text: str) -> float | None:
         readings.append(float(re.sub("[.,]", "", number)))
     for count in readings:
         if RED_CELL_RANGE[0] <= count <= RED_CELL_RANGE[1]:
-            return round(count)
+            return float(round(count))
     raise SmearkitError(
-        f"The red-cell count “{text}” is not understood. Give millions per µL, from 0.5 to 10, "
-        "such as 4.5."
+        _(
+            "The red-cell count “{text}” is not understood. Give millions per µL, from 0.5 to 10, "
+            "such as 4.5.",
+            text=text,
+        )
     )
 
 
-def moment(browser_time: str | None) -> tuple[str, str]:
+def parse_age(text: str) -> str | None:
+    """As `Register.age` has it, from "4", "1,5 ans", "18m", "miezi 18" or "10 days"."""
+    if not text:
+        return None
+    if match := re.fullmatch(r"([a-z]*) ?(\d{1,4}(?:[.,]\d{1,2})?) ?([a-z]*)\.?", folded(text)):
+        amount = float(match[2].replace(",", "."))
+        for unit, words in _AGE_UNITS.items():
+            age = f"{amount:g}{unit}"
+            if match[1] + match[3] in words.split("|") and years_of(age) <= _OLDEST:
+                return age
+    raise SmearkitError(
+        _("The age “{text}” is not understood. Give years, or months as 18m.", text=text)
+    )
+
+
+def _follow_up_day(name: str, given: Any) -> int | None:
+    if not (text := _number_as_text(name, given)):
+        return None
+    if text.isdecimal() and 1 <= int(text) <= MAX_FOLLOW_UP_DAY:
+        return int(text)
+    raise SmearkitError(
+        _("The follow-up day is a whole number from 1 to {last}.", last=MAX_FOLLOW_UP_DAY)
+    )
+
+
+def _one_of(choices: Mapping[str, Any], name: str, given: Any) -> Any:
+    if given is None or given == "":
+        return None
+    if (key := str(given).strip().lower()) not in choices:
+        raise SmearkitError(
+            _("{name}: choose from {choices}.", name=label(name), choices=", ".join(choices))
+        )
+    return choices[key]
+
+
+def _choices(kind: type[StrEnum]) -> dict[str, StrEnum]:
+    return {member.value: member for member in kind}
+
+
+def _some_of(kind: type[StrEnum], name: str, given: Any) -> tuple[StrEnum, ...]:
+    named = given if isinstance(given, list) else [given]
+    chosen = {_one_of(_choices(kind), name, one) for one in named}
+    return tuple(member for member in kind if member in chosen)
+
+
+_READERS: dict[str, Callable[[str, Any], Any]] = {
+    "sample_id": read_text,
+    "operator": read_text,
+    "notes": read_text,
+    "red_cells": lambda name, given: parse_red_cells(_number_as_text(name, given)),
+    "age": lambda name, given: parse_age(_number_as_text(name, given)),
+    "sex": partial(_one_of, _choices(Sex)),
+    "pregnant": partial(_one_of, {"true": True, "false": False}),
+    "visit": partial(_one_of, _choices(Visit)),
+    "follow_up_day": _follow_up_day,
+    "follows": read_text,
+    "rapid_test": partial(_one_of, _choices(RapidTest)),
+    "species": partial(_some_of, Species),
+    "stages": partial(_some_of, Stage),
+}
+FORM_NAMES = tuple(_READERS)
+
+
+def moment(browser_time: str | None = None) -> tuple[str, str]:
     """The time with its UTC offset, and its source. Most Pis have no clock that runs when off."""
     try:
         browser = datetime.fromisoformat(browser_time or "")

@@ -4,11 +4,12 @@ import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.errors import SmearkitError
-from device_runtime.records.database import Database, only
+from device_runtime.records.database import Database, only, random_uid
 from device_runtime.records.rows import Field, QuestionState, Slide
 from device_runtime.records.slides import Slides
 from device_runtime.records.stored_field import CellMap, StoredField
 from device_runtime.rejections import Rejection
+from device_runtime.reports.languages import _
 from device_runtime.system.files import FileIdentity
 
 MAX_FIELDS = 2000
@@ -21,7 +22,7 @@ class Fields:
 
     def get(self, field_id: int) -> Field:
         query = "SELECT * FROM fields WHERE id = ?"
-        return only(self._database.select(Field, query, field_id), "field")
+        return only(self._database.select(Field, query, field_id), _("There is no such field."))
 
     def of_slide(self, slide_id: int, after: int = 0) -> list[Field]:
         """Those with a number above `after`, in order."""
@@ -68,20 +69,22 @@ class Fields:
 
     def _add(self, slide_id: int, source: str, file: FileIdentity | None, **columns: object) -> int:
         with self._database.transaction():
-            self._slides.require_open(slide_id)
+            self._slides.begin_change(slide_id)
             if (number := self.last_number(slide_id) + 1) > MAX_FIELDS:
-                raise SmearkitError(f"A slide holds at most {MAX_FIELDS} fields. Finish this one.")
+                raise SmearkitError(
+                    _("A slide holds at most {limit} fields. Finish this one.", limit=MAX_FIELDS)
+                )
             if file:
                 columns |= {"file_name": file.name, "file_sha256": file.sha256}
             row = {"slide_id": slide_id, "number": number, "source": source, **columns}
-            return self._database.insert("fields", row)
+            return self._database.insert("fields", row | {"uid": random_uid()})
 
     def set_discarded(self, field_id: int, discarded: bool) -> None:
         with self._database.transaction():
             field = self.get(field_id)
-            self._slides.require_open(field.slide_id)
+            self._slides.begin_change(field.slide_id)
             if field.rejection:
-                raise SmearkitError("This field was never counted.")
+                raise SmearkitError(_("This field was never counted."))
             query = "UPDATE fields SET discarded = ? WHERE id = ?"
             self._database.execute(query, discarded, field_id)
             self._outdate_review_page(field.slide_id)
@@ -92,11 +95,13 @@ class Fields:
 
     def cell_map(self, field_id: int) -> CellMap:
         query = "SELECT width, height, cells FROM pictures WHERE field_id = ?"
-        return CellMap.from_row(*only(self._database.execute(query, field_id), "picture"))
+        return CellMap.from_row(
+            *only(self._database.execute(query, field_id), _("There is no such picture."))
+        )
 
     def jpeg(self, field_id: int) -> bytes:
         query = "SELECT jpeg FROM pictures WHERE field_id = ?"
-        return only(self._database.column(query, field_id), "picture")
+        return only(self._database.column(query, field_id), _("There is no such picture."))
 
     def sightings(self, field: Field) -> tuple[Array, Array]:
         """Its cells' numbers on the slide (n,), and their boxes (n, 4) in the picture as given."""

@@ -1,10 +1,17 @@
 """All the records of one data folder. Each method, here and in its parts, is one transaction."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
+from device_runtime.counting.review import Review
 from device_runtime.counting.thin_film import Tally, judge_slide
+from device_runtime.records import results
+from device_runtime.records.changes import VOIDED, Kind, Stamp
+from device_runtime.records.copies import Copies
+from device_runtime.records.corrections import Corrections
 from device_runtime.records.counted_cells import CensusCache
 from device_runtime.records.database import Database
 from device_runtime.records.fields import Fields
@@ -12,24 +19,34 @@ from device_runtime.records.marks import Marks
 from device_runtime.records.reviews import Reviews
 from device_runtime.records.rows import Reading, Slide
 from device_runtime.records.slides import Slides
-from device_runtime.reports.slide_wording import reviewed_slide_json
+from device_runtime.records.stale_views import require_as_seen
+from device_runtime.records.stations import Stations
+from device_runtime.records.trail import Trail, as_stored
+from device_runtime.records.upgrading import upgrade_slides
 
 DRAWN_SOURCE = "demo"
+_UNKNOWN = Tally(0, 0, 0, 0, 0, 0, 0, looks_left=1, reviewed=None)
 
 
 class Records:
     def __init__(self, database: Database) -> None:
         self.database = database
-        self.slides = Slides(database)
+        self.stations = Stations(database)
+        self.trail = Trail(database, self.stations)
+        self.slides = Slides(database, self.stations, self.trail)
+        self.corrections = Corrections(database, self.slides, self.trail)
         self.fields = Fields(database, self.slides)
-        self.marks = Marks(database, self.slides, self.fields)
+        self.marks = Marks(database, self.slides, self.fields, self.trail)
         self.counted_cells = CensusCache(database, self.fields)
         self.reviews = Reviews(database, self.slides, self.marks, self.counted_cells)
+        self.copies = Copies(database, self.fields, self.marks, self.reviews, self.trail)
+        self.setting, self.store_setting = database.setting, database.store_setting
+        upgrade_slides(database, self.copies, self.trail, self.stations)
 
-    def reading(self, slide: Slide) -> Reading:
-        """The slide's result by today's rules."""
+    def reading(self, slide: Slide, review: Review | None = None) -> Reading:
+        """The slide's result by today's rules, from its own review or another reader's."""
         with self.database.transaction():
-            review = self.reviews.state(slide)
+            review = review or self.reviews.state(slide)
             sources = [field.source for field in self.counted_cells.of(slide).fields.values()]
         rates, settings = slide.rules.rates_in_use, slide.rules.settings
         result = judge_slide(Tally.of(review), rates, settings, slide.red_cells_per_ul)
@@ -38,21 +55,35 @@ class Records:
     def worded_result(self, slide: Slide) -> dict[str, Any]:
         """A finished slide's result as it was reported, or an open slide's as it stands."""
         if slide.worded_result:
-            return slide.worded_result
-        reading = slide.result or self.reading(slide)
-        return reviewed_slide_json(reading.result) | {
-            "fields": reading.fields,
-            "drawn": reading.drawn,
-        }
+            return results.translated(self.figures(slide))
+        return results.words_of(self._standing_reading(slide))
 
-    def finish(self, slide_id: int, when: str) -> None:
+    def figures(self, slide: Slide) -> dict[str, Any]:
+        """The codes and numbers of `worded_result`."""
+        if not slide.worded_result:
+            return results.figures_of(self._standing_reading(slide))
+        trail = self.trail.of(slide.uid) if slide.amended else []
+        given = (x.values["red_cells_per_ul"] for x in trail if x.kind == Kind.STARTED)
+        then = next(given, slide.red_cells_per_ul)
+        return results.worded_at_red_cells(slide.worded_result, then, slide.red_cells_per_ul)
+
+    def _standing_reading(self, slide: Slide) -> Reading:
+        if slide.is_workable and not slide.finished_at:
+            return self.reading(slide)
+        stored = slide.result or Reading(judge_slide(_UNKNOWN, slide.rules.rates), 0, False)
+        return replace(stored, result=results.at_red_cells(stored.result, slide.red_cells_per_ul))
+
+    @contextmanager
+    def as_seen(self, slide_id: int, seen: Mapping[str, Any] | None) -> Iterator[Slide]:
+        """A transaction, refused unless the slide's values and figures are still those `seen`."""
         with self.database.transaction():
-            self.slides.finish(slide_id, self.reading(self.slides.require_open(slide_id)), when)
+            slide = self.slides.get(slide_id)
+            if seen:
+                now = self.figures(slide) | slide.entry.values | {VOIDED: slide.voided}
+                require_as_seen(seen, as_stored(now))
+            yield slide
 
-    def setting(self, name: str) -> Any:
-        stored = self.database.column("SELECT value FROM settings WHERE name = ?", name)
-        return msgspec.json.decode(stored[0]) if stored else None
-
-    def store_setting(self, name: str, value: Any) -> None:
-        query = "INSERT OR REPLACE INTO settings VALUES (?, ?)"
-        self.database.execute(query, name, msgspec.json.encode(value).decode())
+    def finish(self, slide_id: int, when: str, seen: Mapping[str, Any] | None = None) -> None:
+        with self.as_seen(slide_id, seen):
+            slide = self.slides.require_open(slide_id)
+            self.slides.finish(slide, self.reading(slide), Stamp(when))

@@ -21,7 +21,8 @@ _CLASS_FOLDERS: dict[Verdict | None, str] = {
 
 def reviewed_cells(records: Records) -> Iterator[bytes]:
     """A zip of class folders for `smearkit train`. Names hold a random code and no typed text."""
-    return zip_stream(member for slide in records.slides for member in _reviewed_in(records, slide))
+    slides = (slide for slide in records.slides.counted() if slide.is_workable)
+    return zip_stream(member for slide in slides for member in _reviewed_in(records, slide))
 
 
 def _reviewed_in(records: Records, slide: Slide) -> Iterator[tuple[str, bytes]]:

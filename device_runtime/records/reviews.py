@@ -12,9 +12,10 @@ from device_runtime.counting.verdicts import Verdict, by_weight
 from device_runtime.errors import SmearkitError
 from device_runtime.records.counted_cells import CensusCache, CountedCells
 from device_runtime.records.database import Database
-from device_runtime.records.marks import Marks
+from device_runtime.records.marks import Marks, Seen
 from device_runtime.records.rows import Look, Mark, Question, QuestionState, Slide
 from device_runtime.records.slides import Slides
+from device_runtime.reports.languages import _
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,12 @@ class Reviews:
         marks = [*(cell.standing for cell in cells.values()), *unfound]
         return sorted((mark for mark in marks if mark.verdict), key=_weightiest_first)
 
+    def verdicts(self, slide: Slide) -> dict[int, Verdict]:
+        """The verdict that stands on each judged cell, by its number on the slide."""
+        with self._database.transaction():
+            cells = self._cells(slide)[1]
+        return {number: x.answer.verdict for number, x in cells.items() if x.answer.verdict}
+
     def unjudged_flags(self, slide: Slide) -> list[Mark]:
         """One for each flagged cell that has no verdict in any view, most suspicious first."""
         with self._database.transaction():
@@ -79,14 +86,17 @@ class Reviews:
 
     def page(self, slide_id: int, *, further: bool = False) -> list[Mark]:
         """The cells to judge next. The same ones come back until they are answered."""
-        with self._database.transaction():
-            slide = self._slides.require_open(slide_id) if further else self._slides.get(slide_id)
-            if slide.finished_at:
+        with self._database.transaction() as connection:
+            slide = self._slides.begin_change(slide_id) if further else self._slides.get(slide_id)
+            if slide.finished_at or not (slide.is_counted and slide.is_workable):
                 return []
+            written = connection.total_changes
             query = "DELETE FROM questions WHERE slide_id = ? AND state = ?"
             self._database.execute(query, slide_id, QuestionState.OUTDATED)
             if not self._marks.awaited(slide_id):
                 self._draw_page(slide, further)
+            if connection.total_changes > written:
+                self._slides.note_page_drawn(slide)
             return self._marks.awaited(slide_id)
 
     def _draw_page(self, slide: Slide, further: bool) -> None:
@@ -106,12 +116,28 @@ class Reviews:
         for cell in page.carried:
             ask(cells[cell].standing.id, Look.CARRIED, QuestionState.ANSWERED)
 
-    def answer(self, slide_id: int, verdicts: Mapping[int, Verdict]) -> None:
-        """Give several verdicts, by mark id: all of them or none."""
+    def answer(
+        self,
+        slide_id: int,
+        verdicts: Mapping[int, Verdict],
+        seen: Seen | None = None,
+        when: str | None = None,
+    ) -> None:
+        """Give several verdicts, by mark id: all of them or none.
+
+        With nothing `seen`, they are refused if a cell that is not awaited has another verdict.
+        """
         with self._database.transaction():
             self._slides.require_open(slide_id)
+            if seen is None:
+                seen = {
+                    x.id: x.verdict
+                    for x in self._marks.judged(slide_id)
+                    if verdicts.get(x.id) == x.verdict
+                }
+                seen |= {x.id: x.verdict for x in self._marks.awaited(slide_id)}
             for mark_id, verdict in verdicts.items():
-                self._marks.give_verdict(mark_id, verdict)
+                self._marks.give_verdict(mark_id, verdict, seen, when)
 
     def answered_pages(self, slide_id: int) -> list[int]:
         return sorted({one.page for one in self.questions(slide_id) if _was_shown(one)})
@@ -119,9 +145,9 @@ class Reviews:
     def undo_page(self, slide_id: int) -> dict[int, Verdict | None]:
         """Put the last answered page back to be judged. Returns the verdicts that it had."""
         with self._database.transaction():
-            self._slides.require_open(slide_id)
+            self._slides.begin_change(slide_id)
             if not (pages := self.answered_pages(slide_id)):
-                raise SmearkitError("No page has been confirmed yet.")
+                raise SmearkitError(_("No page has been confirmed yet."))
             query = "DELETE FROM questions WHERE slide_id = ? AND page > ?"
             self._database.execute(query, slide_id, pages[-1])
             undone = {}

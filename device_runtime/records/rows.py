@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, convert, structs
 
 from device_runtime.counting.rates import ErrorRates
-from device_runtime.counting.thin_film import Settings, SlideResult
+from device_runtime.counting.register import Register
+from device_runtime.counting.thin_film import Outcome, Settings, SlideResult
 from device_runtime.counting.verdicts import Verdict
+from device_runtime.records.versions import Version
 from device_runtime.rejections import Rejection
 
 
@@ -32,7 +34,33 @@ class Reading(Struct, frozen=True):
     drawn: bool
 
 
+class SlideEntry(Struct, frozen=True):
+    """What the start form holds."""
+
+    sample_id: str
+    operator: str = ""
+    notes: str = ""
+    red_cells_per_ul: float | None = None
+    register: Register = Register()
+
+    @classmethod
+    def of(cls, values: dict[str, Any]) -> Self:
+        return convert(values | {"register": convert(values, Register)}, cls)
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """With the register's among the others, as the trail names them."""
+        values = structs.asdict(self)
+        del values["register"]
+        return values | structs.asdict(self.register)
+
+
 class Slide(Struct, frozen=True):
+    """One copy of a slide. `id` is its own in these records; `number` is on the printed report.
+
+    An open slide has a `result` only if it came in a backup: the one that it had at that time.
+    """
+
     id: int
     uid: Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
     sample_id: str
@@ -47,6 +75,36 @@ class Slide(Struct, frozen=True):
     rules: Rules
     result: Reading | None = None
     worded_result: dict[str, Any] | None = None  # In place of `result`, from version 1.
+    number: Annotated[int, Meta(ge=0, le=10**9)] = 0
+    station_id: str = ""
+    version: Version = Version()
+    lacks_pictures: bool = False
+    register: Register = Register()
+    voided: bool = False
+    amended: bool = False
+    in_conflict: bool = False
+    set_aside: bool = False  # Another copy of this slide counts.
+
+    @property
+    def entry(self) -> SlideEntry:
+        return SlideEntry(
+            self.sample_id, self.operator, self.notes, self.red_cells_per_ul, self.register
+        )
+
+    @property
+    def is_counted(self) -> bool:
+        return not (self.voided or self.set_aside)
+
+    @property
+    def is_workable(self) -> bool:
+        """Whether all its fields, cells and verdicts are here."""
+        return not (self.lacks_pictures or self.version.salvaged)
+
+    @property
+    def reported_outcome(self) -> Outcome | None:
+        if self.worded_result:
+            return Outcome(self.worded_result["outcome"])
+        return self.result.result.outcome if self.result and self.finished_at else None
 
 
 class Field(Struct, frozen=True):
@@ -62,6 +120,12 @@ class Field(Struct, frozen=True):
     repeat_count: int = 0
     file_name: str | None = None
     file_sha256: str | None = None
+    uid: str = ""
+
+    @property
+    def identity(self) -> tuple[int, int, str]:
+        """The same in each copy of its slide."""
+        return self.number, self.cell_count, self.uid
 
 
 class Mark(Struct, frozen=True):

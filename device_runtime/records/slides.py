@@ -1,41 +1,95 @@
-"""Starting, finishing and reopening slides. Only the open slide can change."""
+"""Starting, finishing and reopening slides.
+
+Any open slide can be reviewed. Only the one at the bench takes fields, since only one patient's
+film is under the microscope.
+"""
 
 import secrets
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Iterator
+
+from msgspec.structs import asdict
 
 from device_runtime.counting.rates import ErrorRates
 from device_runtime.counting.thin_film import Settings
 from device_runtime.errors import SmearkitError
 from device_runtime.model.bundle import Bundle
-from device_runtime.records.database import Database, only
-from device_runtime.records.entries import SlideEntry
-from device_runtime.records.rows import Reading, Rules, Slide
-from device_runtime.records.search import index_slide
+from device_runtime.records.changes import Kind, Stamp
+from device_runtime.records.database import Database, only, random_uid
+from device_runtime.records.rows import Reading, Rules, Slide, SlideEntry
+from device_runtime.records.stations import Stations
+from device_runtime.records.trail import Trail
+from device_runtime.records.versions import Version
+from device_runtime.reports.languages import _
+
+_BENCH = "bench"
 
 
 class Slides:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, stations: Stations, trail: Trail) -> None:
+        self._database, self._stations, self._trail = database, stations, trail
+        self._writer = random_uid()
 
     def get(self, slide_id: int) -> Slide:
         query = "SELECT * FROM slides WHERE id = ?"
-        return only(self._database.select(Slide, query, slide_id), "slide")
+        return only(self._database.select(Slide, query, slide_id), _("There is no such slide."))
+
+    def copies(self, uid: str) -> list[Slide]:
+        """The one that counts is first."""
+        query = "SELECT * FROM slides WHERE uid = ? ORDER BY set_aside, version"
+        return self._database.select(Slide, query, uid)
 
     def open(self) -> Slide | None:
-        query = "SELECT * FROM slides WHERE finished_at IS NULL"
-        return next(iter(self._database.select(Slide, query)), None)
+        """The slide at the bench."""
+        query = "SELECT * FROM slides WHERE id = ? AND finished_at IS NULL"
+        found = self._database.select(Slide, query, self._database.setting(_BENCH))
+        return next((slide for slide in found if slide.is_counted and slide.is_workable), None)
 
-    def require_open(self, slide_id: int) -> Slide:
+    def holding_bench(self) -> Slide | None:
+        """A slide that came in a backup can be continued, but is never in the way of another."""
+        slide = self.open()
+        return slide if slide and slide.station_id == self._stations.own_id else None
+
+    def take_bench(self, slide_id: int) -> None:
+        with self._database.transaction():
+            if (holder := self.holding_bench()) and holder.id != slide_id:
+                raise SmearkitError(
+                    _("Finish the open slide, {sample}, first.", sample=holder.sample_id)
+                )
+            if self._database.setting(_BENCH) != slide_id:
+                self._database.store_setting(_BENCH, slide_id)
+
+    def require_workable(self, slide_id: int) -> Slide:
         slide = self.get(slide_id)
-        if slide.finished_at:
-            raise SmearkitError("This slide is finished. Reopen it to change it.")
+        if slide.voided:
+            raise SmearkitError(_("This slide is void. Reinstate it to change it."))
+        if slide.set_aside:
+            raise SmearkitError(_("This copy is set aside. Keep it to change it."))
+        if not slide.is_workable:
+            raise SmearkitError(
+                _("This slide came without all its pictures. Restore a whole backup to change it.")
+            )
         return slide
 
-    def _require_none_open(self) -> None:
-        if slide := self.open():
-            raise SmearkitError(f"Finish the open slide, {slide.sample_id}, first.")
+    def require_open(self, slide_id: int) -> Slide:
+        slide = self.require_workable(slide_id)
+        if slide.finished_at:
+            raise SmearkitError(_("This slide is finished. Reopen it to change it."))
+        return slide
+
+    def begin_change(self, slide_id: int) -> Slide:
+        """Every change of a slide's fields or verdicts calls this, within its transaction."""
+        slide = self.require_open(slide_id)
+        self._step(slide, result=None)
+        return slide
+
+    def note_page_drawn(self, slide: Slide) -> None:
+        version = self.get(slide.id).version.with_page_drawn()
+        self._database.update("slides", slide.id, {"version": version})
+
+    def _step(self, slide: Slide, **columns: object) -> Version:
+        version = slide.version.stepped(self._writer)
+        self._database.update("slides", slide.id, columns | {"version": version})
+        return version
 
     def start(
         self,
@@ -46,42 +100,56 @@ class Slides:
         settings: Settings,
     ) -> int:
         with self._database.transaction():
-            self._require_none_open()
-            return self.add(
-                {
-                    **asdict(entry),
-                    "uid": secrets.token_hex(8),
-                    "started_at": when[0],
-                    "time_source": when[1],
-                    "bundle": bundle.name,
-                    "bundle_identity": bundle.identity,
-                    "rules": Rules(rates, settings, rates.calibrated),
-                }
-            )
+            row = {
+                "uid": secrets.token_hex(8),
+                "station_id": self._stations.own_id,
+                "started_at": when[0],
+                "time_source": when[1],
+                "bundle": bundle.name,
+                "bundle_identity": bundle.identity,
+                "rules": Rules(rates, settings, rates.calibrated),
+                "version": Version(),
+            }
+            slide_id = self._database.insert("slides", asdict(entry) | row)
+            self.take_bench(slide_id)
+            self._database.update("slides", slide_id, {"number": self._next_number(slide_id)})
+            self._trail.add(self.get(slide_id), Kind.STARTED, Stamp(when[0]), entry.values)
+            return slide_id
 
-    def add(self, row: Mapping[str, Any]) -> int:
+    def _next_number(self, slide_id: int) -> int:
+        """Its id, unless the card that this one replaces had got further."""
+        query = "SELECT max(number) FROM slides WHERE station_id = ?"
+        return max(slide_id, 1 + self._database.column(query, self._stations.own_id)[0])
+
+    def finish(self, slide: Slide, reading: Reading, stamp: Stamp) -> None:
         with self._database.transaction():
-            slide = self.get(self._database.insert("slides", row))
-            index_slide(self._database, slide)
-        return slide.id
+            version = self._step(slide, finished_at=stamp.at, result=reading)
+            self._trail.add(slide, Kind.FINISHED, stamp, result=reading, version=version)
 
-    def finish(self, slide_id: int, reading: Reading, when: str) -> None:
-        query = "UPDATE slides SET finished_at = ?, result = ? WHERE id = ?"
-        self._database.execute(query, when, reading, slide_id)
-
-    def reopen(self, slide_id: int) -> None:
+    def reopen(self, slide_id: int, stamp: Stamp) -> None:
+        """The result that was reported stays in the trail."""
         with self._database.transaction():
-            self.get(slide_id)
-            self._require_none_open()
-            self._database.execute(
-                "UPDATE slides SET finished_at = NULL, result = NULL, worded_result = NULL "
-                "WHERE id = ?",
-                slide_id,
-            )
+            slide = self.require_workable(slide_id)
+            if not slide.finished_at:
+                raise SmearkitError(_("This slide is open already."))
+            if not self.holding_bench():
+                self.take_bench(slide_id)
+            version = self._step(slide, finished_at=None, result=None, worded_result=None)
+            self._trail.add(slide, Kind.REOPENED, stamp, version=version)
 
     def __iter__(self) -> Iterator[Slide]:
-        """Oldest first, a page at a time, so that an export never holds up the microscope."""
-        last, query = 0, "SELECT * FROM slides WHERE id > ? ORDER BY id LIMIT 100"
-        while slides := self._database.select(Slide, query, last):
+        """Each slide once, by station and number: the same order wherever they were merged.
+
+        They are read a page at a time, so that an export never holds up the microscope.
+        """
+        query = (
+            "SELECT * FROM slides WHERE (station_id, number, uid) > (?, ?, ?) AND NOT set_aside "
+            "ORDER BY station_id, number, uid LIMIT 100"
+        )
+        last = "", 0, ""
+        while slides := self._database.select(Slide, query, *last):
             yield from slides
-            last = slides[-1].id
+            last = slides[-1].station_id, slides[-1].number, slides[-1].uid
+
+    def counted(self) -> Iterator[Slide]:
+        return (slide for slide in self if slide.is_counted)

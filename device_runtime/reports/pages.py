@@ -5,11 +5,19 @@ from typing import Any
 
 import jinja2
 
+from device_runtime.reports import languages
 from device_runtime.reports.rejections import word_rejection
 
 
 def data_uri(content: bytes, media_type: str = "image/jpeg") -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def add_language(environment: jinja2.Environment) -> None:
+    environment.globals["_"] = languages._
+    environment.globals["language_tag"] = lambda: str(languages.current_locale()).replace("_", "-")
+    for local in (languages.number, languages.day, languages.day_and_time):
+        environment.filters[local.__name__] = local
 
 
 def render_page(package: str, template: str, **values: Any) -> bytes:
@@ -18,6 +26,7 @@ def render_page(package: str, template: str, **values: Any) -> bytes:
     environment = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
+    add_language(environment)
     environment.filters["data_uri"] = data_uri
     environment.filters["word_rejection"] = word_rejection
     environment.filters["percent"] = lambda share: "–" if share is None else f"{100 * share:.2f}"

@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 from flask import Request
 
 from device_runtime.errors import SmearkitError
+from device_runtime.reports.languages import _
 from device_runtime.system.files import write_atomically
 
 FREE_TRIES = 5
@@ -109,7 +110,9 @@ class PinGate:
             if self._wrong >= FREE_TRIES:
                 wait = min(_LONGEST_WAIT, _FIRST_WAIT * 2 ** (self._wrong - FREE_TRIES))
                 if (left := self._last_try + wait - self._clock()) > 0:
-                    raise TooManyTriesError(f"Too many wrong PINs. Wait {math.ceil(left)} seconds.")
+                    raise TooManyTriesError(
+                        _("Too many wrong PINs. Wait {seconds} seconds.", seconds=math.ceil(left))
+                    )
             digits = "".join(str(int(c)) for c in typed if c.isdecimal())
             right = hmac.compare_digest(digits, self._pin)
             self._wrong, self._last_try = (0 if right else min(self._wrong + 1, 50)), self._clock()

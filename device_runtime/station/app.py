@@ -8,6 +8,8 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from device_runtime.errors import CameraError, SmearkitError
 from device_runtime.records.database import NotFoundError, StorageError
+from device_runtime.records.stale_views import StaleViewError
+from device_runtime.reports.languages import _
 from device_runtime.reports.rejections import word_error
 from device_runtime.station.access import (
     SECURITY_HEADERS,
@@ -16,22 +18,34 @@ from device_runtime.station.access import (
     foreign_cause,
 )
 from device_runtime.station.intake import HeldElsewhereError
+from device_runtime.station.language import speak_to_each_reader
 from device_runtime.station.microscope import Microscope
 from device_runtime.station.options import StationOptions
+from device_runtime.station.routes.backups import backup_routes
 from device_runtime.station.routes.capture import capture_routes
+from device_runtime.station.routes.corrections import correction_routes
 from device_runtime.station.routes.exchange import MAX_FORM_BYTES, sent
 from device_runtime.station.routes.fields import field_routes
+from device_runtime.station.routes.report import report_routes
 from device_runtime.station.routes.review import review_routes
+from device_runtime.station.routes.second_reading import second_reading_routes
 from device_runtime.station.routes.slides import slide_routes
 from device_runtime.station.routes.station import station_routes
 
 _COOKIE = "smearkit_session"
-_STATUS = {NotFoundError: 404, TooManyTriesError: 429, CameraError: 503, StorageError: 507}
+_STATUS = {
+    NotFoundError: 404,
+    StaleViewError: 409,
+    TooManyTriesError: 429,
+    CameraError: 503,
+    StorageError: 507,
+}
 
 
 def _guarded_app(*, loopback_only: bool) -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_FORM_BYTES
+    speak_to_each_reader(app)
 
     @app.before_request
     def refuse_other_sites() -> ResponseReturnValue | None:
@@ -56,7 +70,11 @@ def _guarded_app(*, loopback_only: bool) -> Flask:
     @app.errorhandler(HTTPException)
     def explain_http(error: HTTPException) -> ResponseReturnValue:
         if isinstance(error, RequestEntityTooLarge):
-            return {"error": f"Too large: the limit is {request.max_content_length:,} bytes."}, 413
+            return {
+                "error": _(
+                    "Too large: the limit is {limit} bytes.", limit=request.max_content_length
+                )
+            }, 413
         return {"error": error.description}, error.code or 500
 
     return app
@@ -72,8 +90,15 @@ def create_app(
     app.register_blueprint(station_routes(microscope, options))
     app.register_blueprint(slide_routes(microscope, options))
     app.register_blueprint(capture_routes(microscope))
-    app.register_blueprint(field_routes(microscope.records))
-    app.register_blueprint(review_routes(microscope.records))
+    app.register_blueprint(backup_routes(microscope))
+    for routes in (
+        field_routes,
+        review_routes,
+        correction_routes,
+        second_reading_routes,
+        report_routes,
+    ):
+        app.register_blueprint(routes(microscope.records))
     has_served = threading.Event()
 
     @app.after_request
@@ -99,13 +124,13 @@ def _require_pin(app: Flask, gate: PinGate) -> None:
         ):
             return None
         if request.path.startswith("/api/"):
-            return {"error": "Enter the station's PIN."}, 401
+            return {"error": _("Enter the station's PIN.")}, 401
         return render_template("pin.html"), 401
 
     @app.post("/api/unlock")
     def unlock() -> ResponseReturnValue:
         if (token := gate.enter(sent("pin", str))) is None:
-            return {"error": "That is not the PIN."}, 403
+            return {"error": _("That is not the PIN.")}, 403
         response = jsonify({})
         response.set_cookie(_COOKIE, token, httponly=True, samesite="Strict")
         return response

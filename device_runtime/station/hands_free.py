@@ -8,6 +8,7 @@ from device_runtime.cameras.feed import Frame, LiveFeed
 from device_runtime.cameras.focus import HandsFree
 from device_runtime.errors import CameraError, RejectionError, SmearkitError
 from device_runtime.records.rows import Field
+from device_runtime.reports.languages import _, current_locale, speaking
 from device_runtime.reports.rejections import word_error, word_rejection
 
 _log = logging.getLogger(__name__)
@@ -21,6 +22,7 @@ class HandsFreeCapture:
     ) -> None:
         self.slide_id: int | None = None
         self.message = ""
+        self._locale = current_locale()  # Of whoever switched it on.
         self._feed, self._capture, self._is_short = feed, capture, is_short
         self._closed = threading.Event()
         self._watcher = threading.Thread(target=self._watch, daemon=True)
@@ -29,6 +31,7 @@ class HandsFreeCapture:
     def start(self, slide_id: int) -> None:
         if self._goes_on(slide_id):
             self.slide_id, self.message = slide_id, ""
+            self._locale = current_locale()
 
     def stop(self, message: str = "") -> None:
         self.slide_id, self.message = None, message
@@ -39,7 +42,7 @@ class HandsFreeCapture:
 
     def _goes_on(self, slide_id: int) -> bool:
         if not (short := self._is_short(slide_id)):
-            self.stop("Target reached. Hands-free is off; press Capture for any further field.")
+            self.stop(_("Target reached. Hands-free is off; press Capture for any further field."))
         return short
 
     def _watch(self) -> None:
@@ -51,7 +54,8 @@ class HandsFreeCapture:
             try:
                 frame = self._feed.latest()
                 if frame.asked_at > last_seen and trigger.should_capture(frame.pixels):
-                    self._capture_once(slide_id, frame, trigger)
+                    with speaking(self._locale):
+                        self._capture_once(slide_id, frame, trigger)
                 last_seen = frame.asked_at
             except CameraError:
                 continue  # The page shows the camera's own message, and capture resumes with it.
@@ -59,7 +63,8 @@ class HandsFreeCapture:
                 if not isinstance(error, SmearkitError):
                     _log.exception("Hands-free capture failed")
                 if self.slide_id == slide_id:
-                    self.stop(f"Hands-free stopped. {word_error(error)}")
+                    with speaking(self._locale):
+                        self.stop(_("Hands-free stopped. {cause}", cause=word_error(error)))
 
     def _capture_once(self, slide_id: int, frame: Frame, trigger: HandsFree) -> None:
         if not self._goes_on(slide_id):  # Uploads and the Capture button count too.
@@ -68,7 +73,9 @@ class HandsFreeCapture:
             rejection = self._capture(slide_id).rejection
         except RejectionError as error:
             rejection = error.rejection
-        self.message = f"Not counted: {word_rejection(rejection)}." if rejection else ""
+        self.message = (
+            _("Not counted: {reason}.", reason=word_rejection(rejection)) if rejection else ""
+        )
         if rejection:
             trigger.retry_when_sharper(frame.pixels)
         self._goes_on(slide_id)

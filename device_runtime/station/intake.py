@@ -14,6 +14,7 @@ from device_runtime.records.records import Records
 from device_runtime.records.rows import Field, Slide
 from device_runtime.records.stored_field import StoredField
 from device_runtime.rejections import Reason
+from device_runtime.reports.languages import _
 from device_runtime.screening.field import screen_field
 from device_runtime.screening.registration import Pattern
 from device_runtime.screening.repeats import CellNumbers
@@ -31,7 +32,11 @@ class HeldElsewhereError(SmearkitError):
 
     def __init__(self, holder: Slide) -> None:
         super().__init__(
-            f"This picture belongs to another slide: sample {holder.sample_id} (slide {holder.id})."
+            _(
+                "This picture belongs to another slide: sample {sample} (slide {number}).",
+                sample=holder.sample_id,
+                number=str(holder.number),
+            )
         )
         self.holder = holder
 
@@ -44,29 +49,37 @@ class Intake:
         self._turns = threading.Condition()
         self._waiting = 0
         self._screening = threading.Lock()
-        self._numbered: tuple[str, int, CellNumbers] = "", 0, CellNumbers()
+        self._numbered: tuple[int, int, CellNumbers] = 0, 0, CellNumbers()
 
     @property
     def free_bytes(self) -> int:
         return shutil.disk_usage(self._records.database.data_dir).free
+
+    def has_room_for(self, size: int) -> bool:
+        return self.free_bytes - size >= self._reserved_bytes
 
     @contextmanager
     def turn(self, slide_id: int) -> Iterator[None]:
         with self._turns:
             if self._records.slides.require_open(slide_id).bundle_identity != self._bundle.identity:
                 raise SmearkitError(
-                    "The model was updated after this slide was started. Review and finish the "
-                    "slide, and start it again to count more cells."
+                    _(
+                        "The model was updated after this slide was started. Review and finish the "
+                        "slide, and start it again to count more cells."
+                    )
                 )
-            if self.free_bytes < self._reserved_bytes:
+            if not self.has_room_for(0):
                 raise StorageError(
-                    "The card is nearly full, so capture has stopped. All records are safe: review "
-                    "and finish this slide, download a backup, and ask for a new card."
+                    _(
+                        "The card is nearly full, so capture has stopped. All records are safe: "
+                        "review and finish this slide, download a backup, and ask for a new card."
+                    )
                 )
             if self._waiting >= _MAX_WAITING:
                 raise SmearkitError(
-                    "Not captured: earlier fields are still being screened. Wait a moment."
+                    _("Not captured: earlier fields are still being screened. Wait a moment.")
                 )
+            self._records.slides.take_bench(slide_id)
             self._waiting += 1
         try:
             yield
@@ -83,7 +96,8 @@ class Intake:
             yield
 
     def require_unheld(self, slide_id: int, file: FileIdentity) -> None:
-        holders = self._records.fields.slides_holding(file)
+        """A voided slide holds nothing back: its pictures may be meant for this one."""
+        holders = [x for x in self._records.fields.slides_holding(file) if not x.voided]
         if holders and all(holder.id != slide_id for holder in holders):
             raise HeldElsewhereError(holders[0])
 
@@ -116,17 +130,17 @@ class Intake:
                     slide_id, source, file, field, seen.cells, repeats
                 )
             numbers.add(added.number, pattern, seen.cells)
-            self._numbered = slide.uid, added.number, numbers
+            self._numbered = slide.id, added.number, numbers
             return added
 
     def _cell_numbers(self, slide: Slide) -> CellNumbers:
         """Discarded fields stay in it, so that one can be counted again without doubling cells."""
-        uid, last, numbers = self._numbered
-        if uid != slide.uid:
+        slide_id, last, numbers = self._numbered
+        if slide_id != slide.id:
             last, numbers = 0, CellNumbers()
         for field in self._records.fields.of_slide(slide.id, after=last):
             if not field.rejection:
                 cells, boxes = self._records.fields.sightings(field)
                 numbers.add(field.number, Pattern.of(boxes), cells)
-            self._numbered = slide.uid, field.number, numbers
+            self._numbered = slide.id, field.number, numbers
         return numbers

@@ -15,6 +15,7 @@ from device_runtime.imaging.pictures import NamedPicture, fields_in
 from device_runtime.model.bundle import Bundle
 from device_runtime.records.records import Records
 from device_runtime.records.rows import Field
+from device_runtime.reports.languages import _
 from device_runtime.reports.rejections import word_error
 from device_runtime.station.hands_free import HandsFreeCapture
 from device_runtime.station.intake import RESERVED_BYTES, Intake
@@ -80,12 +81,13 @@ class Microscope:
             fields = fields_in(NamedPicture(name or "", content))
             return [self.intake.record(slide_id, "upload", field, file) for field in fields]
 
-    def finish(self, slide_id: int, when: str) -> None:
+    def finish(self, slide_id: int, when: str, seen: dict[str, Any] | None = None) -> None:
         """Pictures that are being screened are counted first."""
         self.records.slides.require_open(slide_id)
-        self.hands_free.stop()
+        if self.hands_free.slide_id == slide_id:
+            self.hands_free.stop()
         with self.intake.idle():
-            self.records.finish(slide_id, when)
+            self.records.finish(slide_id, when, seen)
 
     def _is_short(self, slide_id: int) -> bool:
         result = self.records.reading(self.records.slides.require_open(slide_id)).result
@@ -107,7 +109,7 @@ class Microscope:
             except SmearkitError as error:
                 self.feed.reconnect(previous)
                 raise SmearkitError(
-                    f"Not used: {word_error(error)}. The earlier setting stays."
+                    _("Not used: {cause}. The earlier setting stays.", cause=word_error(error))
                 ) from error
             self._blanks[frame.camera] = blank
 

@@ -5,10 +5,12 @@ import os
 import signal
 import sys
 import threading
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from flask import Flask
 from waitress.server import create_server
 
@@ -52,6 +54,7 @@ def run_station(
     with ExitStack() as stack:
         try:
             connect, bundle = choose_camera(camera), load_bundle(bundle_path)
+            stack.enter_context(_only_station(data_dir))
             database = stack.enter_context(closing(Database(data_dir)))
             gate = None
             if pin_file or not is_loopback(address.host):
@@ -67,6 +70,21 @@ def run_station(
                 threading.Event().wait(_RETRY_SECONDS)
             raise
         _serve(create_app(microscope, options, gate), address)
+
+
+@contextmanager
+def _only_station(data_dir: Path) -> Iterator[None]:
+    """The system releases the lock when its process ends, so a power cut leaves none behind."""
+    data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        lock = FileLock(data_dir / "station.lock", mode=0o600).acquire(blocking=False)
+    except Timeout as error:
+        raise SmearkitError(
+            f"{data_dir}: another station is already running on this data folder; "
+            "use that one, or give another --data-dir"
+        ) from error
+    with lock:
+        yield
 
 
 def _serve(app: Flask, address: Address) -> None:

@@ -6,7 +6,6 @@ from device_runtime.array_types import Array
 from device_runtime.imaging.previews import encode_jpeg
 from device_runtime.synthetic.fields import Look, draw_field
 
-DRAWN_NOTICE = "Drawn slide: these pictures were made by a program and show no patient's blood."
 _LOOK = Look(coverage=0.4, older_stages=0.2)
 
 

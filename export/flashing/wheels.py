@@ -32,6 +32,8 @@ _REQUIRED = (
     "waitress",
     "platformdirs",
     "msgspec",
+    "babel",
+    "filelock",
 )
 _PACKAGES = ("device_runtime", "export", "toolkit", "benchmarks")
 # pip does not widen one tag to the older ones. Bookworm has glibc 2.36.

@@ -81,7 +81,12 @@ def state_of(pi):
     with closing(sqlite3.connect(pi.data / "records.sqlite")) as records:
         contents = list(records.iterdump()), records.execute("PRAGMA user_version").fetchall()
     files = [(pi.root / name).read_text() for name in RELEASE_FILES]
-    return pi.current.resolve(strict=True), files, contents, sorted(pi.data.iterdir())
+    return (
+        pi.current.resolve(strict=True),
+        files,
+        contents,
+        sorted(set(pi.data.iterdir()) - {pi.data / "station.lock"}),
+    )
 
 
 def flash_altered(pi, monkeypatch, fault=""):
@@ -156,7 +161,7 @@ def test_a_pi_of_the_first_release_updates_with_its_records_launcher_and_units(
     assert (old_pi.home / "notice.txt").read_text() == ""
     assert not release.exists()
     assert all("# altered" in text for text in state_of(old_pi)[1])
-    assert sorted(old_pi.data.iterdir()) == files
+    assert state_of(old_pi)[3] == files
     with station(old_pi.data, bundle) as operator:
         slides = operator.client.get("/api/slides").json["slides"]
     assert {slide["uid"] for slide in slides} == {s["uid"] for s in recorded("records")["slides"]}

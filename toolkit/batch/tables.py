@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from device_runtime.records.spreadsheet import as_text
 from device_runtime.reports.slide_wording import DISCLAIMER, slide_json
+from device_runtime.reports.spreadsheet import as_text
 from device_runtime.system.files import replacing
 from toolkit.batch.progress import Progress, SlideRow
 

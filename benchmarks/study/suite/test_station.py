@@ -17,8 +17,8 @@ from device_runtime.counting.thin_film import Settings
 from device_runtime.imaging.listing import list_pictures
 from device_runtime.model.bundle import load_bundle
 from device_runtime.records.database import DATABASE_FILE, Database
-from device_runtime.records.entries import SlideEntry
 from device_runtime.records.records import Records
+from device_runtime.records.rows import SlideEntry
 
 _FIELDS = Path(os.environ["SMEARKIT_STUDY_FIELDS"])
 

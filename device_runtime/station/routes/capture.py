@@ -44,6 +44,7 @@ def capture_routes(microscope: Microscope) -> Blueprint:
     def hands_free(slide_id: int) -> Json:
         microscope.records.slides.require_open(slide_id)
         if sent("on", bool):
+            microscope.records.slides.take_bench(slide_id)
             microscope.hands_free.start(slide_id)
         else:
             microscope.hands_free.stop()

@@ -5,7 +5,15 @@ from flask import Blueprint, Response
 
 from device_runtime.counting.verdicts import Verdict
 from device_runtime.records.records import Records
-from device_runtime.station.routes.exchange import ID, Json, jpeg, mark_json, sent
+from device_runtime.station.routes.exchange import (
+    ID,
+    Json,
+    jpeg,
+    mark_json,
+    now,
+    seen_verdicts,
+    sent,
+)
 
 
 def field_routes(records: Records) -> Blueprint:
@@ -44,11 +52,12 @@ def field_routes(records: Records) -> Blueprint:
     @routes.post(f"/api/fields/<{ID}:field_id>/marks")
     def mark(field_id: int) -> Json:
         x, y = sent("x", float), sent("y", float)
-        return {"id": records.marks.mark_at(field_id, x, y, sent("verdict", Verdict))}
+        verdict, seen = sent("verdict", Verdict), seen_verdicts()
+        return {"id": records.marks.mark_at(field_id, x, y, verdict, seen, now()[0])}
 
     @routes.post(f"/api/marks/<{ID}:mark_id>/remove")
     def remove(mark_id: int) -> Json:
-        records.marks.remove(mark_id)
+        records.marks.remove(mark_id, seen_verdicts())
         return {}
 
     return routes

@@ -9,7 +9,18 @@ from device_runtime.counting.review_plan import looks_left
 from device_runtime.counting.verdicts import Verdict
 from device_runtime.records.records import Records
 from device_runtime.records.rows import Mark
-from device_runtime.station.routes.exchange import ID, MAX_ID, Json, jpeg, mark_json, sent
+from device_runtime.records.stale_views import require_as_seen
+from device_runtime.station.routes.exchange import (
+    ID,
+    MAX_ID,
+    Json,
+    jpeg,
+    mark_json,
+    now,
+    seen_values,
+    seen_verdicts,
+    sent,
+)
 
 _MarkId = Annotated[int, Meta(ge=0, le=MAX_ID)]
 
@@ -24,6 +35,8 @@ def review_routes(records: Records) -> Blueprint:
     def page_json(slide_id: int, *, further: bool = False) -> Json:
         with records.database.transaction():
             cells, slide = reviews.page(slide_id, further=further), records.slides.get(slide_id)
+            if not slide.is_workable:
+                return {"cells": [], "pages_done": 0, "looks_left": 0, "unjudged": 0, "marked": []}
             review = reviews.state(slide)
             return {
                 "cells": list(map(cell_json, cells)),
@@ -43,12 +56,17 @@ def review_routes(records: Records) -> Blueprint:
 
     @routes.post(f"/api/slides/<{ID}:slide_id>/review")
     def confirm_page(slide_id: int) -> Json:
-        reviews.answer(slide_id, sent("verdicts", dict[_MarkId, Verdict]))
+        reviews.answer(
+            slide_id, sent("verdicts", dict[_MarkId, Verdict]), seen_verdicts(), now()[0]
+        )
         return page_json(slide_id)
 
     @routes.post(f"/api/slides/<{ID}:slide_id>/review/undo")
     def undo_page(slide_id: int) -> Json:
-        undone = reviews.undo_page(slide_id)
+        with records.database.transaction():
+            pages_done = len(reviews.answered_pages(slide_id))
+            require_as_seen(seen_values() or {}, {"pages_done": pages_done})
+            undone = reviews.undo_page(slide_id)
         return page_json(slide_id) | {"undone": undone}
 
     @routes.post(f"/api/slides/<{ID}:slide_id>/review/further")
@@ -61,7 +79,8 @@ def review_routes(records: Records) -> Blueprint:
 
     @routes.post(f"/api/marks/<{ID}:mark_id>")
     def verdict(mark_id: int) -> Json:
-        records.marks.give_verdict(mark_id, sent("verdict", Verdict))
-        return {}
+        given, seen = sent("verdict", Verdict), seen_verdicts()
+        replaced = records.marks.give_verdict(mark_id, given, seen, now()[0])
+        return {"replaced": replaced} if replaced else {}
 
     return routes

@@ -1,24 +1,39 @@
-"""Finding, starting and finishing slides, and a slide's result and report."""
+"""Finding, starting, finishing and reopening slides."""
 
 import msgspec
-from flask import Blueprint, Response, request
+from flask import Blueprint, request
 
-from device_runtime.counting.verdicts import by_weight
+from device_runtime.errors import SmearkitError
 from device_runtime.model.calibration import rates_in_use
-from device_runtime.records.entries import SlideEntry
+from device_runtime.records.entries import read_entry
 from device_runtime.records.rows import Slide
-from device_runtime.records.search import NEWEST, PAGE, search_slides
-from device_runtime.reports.pages import render_page
-from device_runtime.reports.slide_wording import VERDICT_NAMES
+from device_runtime.records.search import NEWEST, STATES, Query, operators, search_slides
+from device_runtime.reports.languages import _
+from device_runtime.station.history import other_slides
 from device_runtime.station.microscope import Microscope
 from device_runtime.station.options import StationOptions
-from device_runtime.station.routes.exchange import ID, Json, field_json, form, mark_json, now
-from device_runtime.synthetic.slide import DRAWN_NOTICE
-
-_REPORTED_CELLS = 12
-_REPORT_POLICY = (
-    "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+from device_runtime.station.routes.exchange import (
+    ID,
+    Json,
+    asked_day,
+    asked_text,
+    field_json,
+    form,
+    mark_json,
+    now,
+    seen_values,
+    stamp,
 )
+
+
+def _query() -> Query:
+    if (state := asked_text("outcome")) not in ("", *STATES):
+        raise SmearkitError(
+            _("{name}: choose from {choices}.", name="outcome", choices=", ".join(STATES))
+        )
+    before = min(NEWEST, max(0, request.args.get("before", NEWEST, int)))
+    days = asked_day("from"), asked_day("to")
+    return Query(asked_text("q"), *days, state, asked_text("operator"), before)
 
 
 def slide_routes(microscope: Microscope, options: StationOptions) -> Blueprint:
@@ -26,20 +41,36 @@ def slide_routes(microscope: Microscope, options: StationOptions) -> Blueprint:
 
     def summary(slide: Slide) -> Json:
         row = msgspec.to_builtins(slide)
-        del row["worded_result"]
-        return row | {"result": records.worded_result(slide)}
+        for name in ("worded_result", "version", "register", "lacks_pictures"):
+            del row[name]
+        return row | {
+            **slide.entry.values,
+            "station": records.stations.get(slide.station_id).label,
+            "workable": slide.is_workable,
+            "result": records.worded_result(slide),
+        }
 
     @routes.get("/api/slides")
     def search() -> Json:
-        before = min(NEWEST, max(0, request.args.get("before", NEWEST, int)))
-        slides = search_slides(records.database, request.args.get("q", "")[:200], before)
-        return {"slides": [summary(slide) for slide in slides], "more": len(slides) == PAGE}
+        with records.database.transaction():
+            slides, more = search_slides(records.database, _query())
+            return {"slides": [summary(slide) for slide in slides], "more": more}
+
+    @routes.get("/api/operators")
+    def known_operators() -> Json:
+        return {"operators": operators(records.database)}
+
+    @routes.get("/api/samples")
+    def slides_of_sample() -> Json:
+        return {"slides": other_slides(records, records.stations.own_id, asked_text("sample_id"))}
 
     @routes.post("/api/slides")
     def start() -> Json:
-        entry, bundle = SlideEntry.from_form(form()), microscope.bundle
+        entry, bundle = read_entry(form()), microscope.bundle
         rates = rates_in_use(bundle, records.database.data_dir)
-        return {"id": records.slides.start(entry, now(), bundle, rates, options.settings)}
+        earlier = other_slides(records, records.stations.own_id, entry.sample_id)
+        slide_id = records.slides.start(entry, now(), bundle, rates, options.settings)
+        return {"id": slide_id} | ({"used_before": earlier} if earlier else {})
 
     @routes.get(f"/api/slides/<{ID}:slide_id>")
     def slide(slide_id: int) -> Json:
@@ -57,31 +88,12 @@ def slide_routes(microscope: Microscope, options: StationOptions) -> Blueprint:
 
     @routes.post(f"/api/slides/<{ID}:slide_id>/finish")
     def finish(slide_id: int) -> Json:
-        microscope.finish(slide_id, now()[0])
+        microscope.finish(slide_id, now()[0], seen_values())
         return {}
 
     @routes.post(f"/api/slides/<{ID}:slide_id>/reopen")
     def reopen(slide_id: int) -> Json:
-        records.slides.reopen(slide_id)
+        records.slides.reopen(slide_id, stamp())
         return {}
-
-    @routes.get(f"/slides/<{ID}:slide_id>/report")
-    def report(slide_id: int) -> Response:
-        with records.database.transaction():
-            slide = records.slides.get(slide_id)
-            statement, fields = records.worded_result(slide), records.fields.of_slide(slide_id)
-            marks = records.reviews.standing_marks(slide) + records.reviews.unjudged_flags(slide)
-        marks.sort(key=lambda mark: by_weight(mark.verdict))
-        page = render_page(
-            "device_runtime.station",
-            "report.html",
-            slide=slide,
-            statement=statement,
-            fields=fields,
-            shown=[(mark, records.marks.jpeg(mark.id)) for mark in marks[:_REPORTED_CELLS]],
-            verdict_names=VERDICT_NAMES,
-            drawn_notice=DRAWN_NOTICE,
-        )
-        return Response(page, headers={"Content-Security-Policy": _REPORT_POLICY})
 
     return routes

@@ -1,6 +1,7 @@
 // The live view, its focus meter, capturing, and the list of fields.
 
 import { drawField, openField } from "./field.js";
+import { _ } from "./language.js";
 import { byId, element, fieldText, isShortcut, pause, post, reporting, say, setText, showText } from "./page.js";
 import { change, changes, isOpen, reloadSlide, state } from "./state.js";
 
@@ -15,7 +16,7 @@ function showFocus(level) {
   const now = performance.now();
   readings = [...readings.filter(([time]) => now - time < PEAK_MEMORY), [now, level]];
   byId("focus").value = level;
-  setText("focus-text", `${level} (best ${Math.max(...readings.map(([, value]) => value))})`);
+  setText("focus-text", _("{level} (best {best})", { level, best: Math.max(...readings.map(([, value]) => value)) }));
 }
 
 async function showLiveView() {
@@ -37,22 +38,22 @@ async function showLiveView() {
 }
 
 const capture = reporting(async () => {
-  say("capture-message", "Screening…");
+  say("capture-message", _("Screening…"));
   try {
     const field = await change(slidePath("capture"));
-    const text = field.reason ? `✕ Not counted: ${field.reason}.` : `✓ Field ${field.number} saved: ${fieldText(field)}.`;
+    const text = field.reason ? `✕ ${_("Not counted: {reason}.", field)}` : `✓ ${_("Field {number} saved: {cells}.", { ...field, cells: fieldText(field) })}`;
     say("capture-message", text, Boolean(field.reason));
   } catch (error) {
-    say("capture-message", "✕ Not captured.", true);
+    say("capture-message", `✕ ${_("Not captured.")}`, true);
     throw error;
   }
 });
 
 function fieldRow(field) {
   const name = field.file_name ? [element("small", {}, element("bdi", {}, field.file_name))] : [];
-  if (field.reason) return element("li", {}, element("div", {}, `✕ Field ${field.number}: ${field.reason}`, ...name));
-  const label = element("b", {}, `${field.discarded ? "–" : "✓"} Field ${field.number}`);
-  const text = field.discarded ? "discarded" : fieldText(field);
+  if (field.reason) return element("li", {}, element("div", {}, `✕ ${_("Field {number}", field)}: ${field.reason}`, ...name));
+  const label = element("b", {}, `${field.discarded ? "–" : "✓"} ${_("Field {number}", field)}`);
+  const text = field.discarded ? _("discarded") : fieldText(field);
   return element("li", {}, element("button", { onclick: reporting(() => openField(field)) }, label, `: ${text}`, ...name));
 }
 
@@ -71,10 +72,10 @@ changes.addEventListener("slide", reporting(async () => {
 
 changes.addEventListener("status", () => {
   const { camera, hands_free: on, hands_free_message: message } = state.status;
-  showText("camera-problem", camera.problem && `No picture: ${camera.problem}.`);
+  showText("camera-problem", camera.problem && _("No picture: {problem}.", camera));
   showText("camera-file", camera.file);
   byId("hands-free").checked = on;
-  if (message !== handsFreeMessage) say("capture-message", message, message.startsWith("Not"));
+  if (message !== handsFreeMessage) say("capture-message", message, on && Boolean(message));
   handsFreeMessage = message;
 });
 

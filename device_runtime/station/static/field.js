@@ -1,5 +1,6 @@
 // A field with its overlay, and the dialog in which the operator marks a cell or discards it.
 
+import { _ } from "./language.js";
 import { byId, element, fieldText, get, reporting, say, setText } from "./page.js";
 import { change, isOpen } from "./state.js";
 
@@ -33,7 +34,7 @@ function draw(holder, fieldId, { width, height, outlines, repeats, marks: all },
   const outline = (points, cell) => element("polygon", { points: points.join(" "), class: repeats.includes(cell) ? "repeat" : "" });
   holder.replaceChildren(element(
     "svg",
-    { viewBox, role: "img", "aria-label": "The field, with a square on each flagged cell" },
+    { viewBox, role: "img", "aria-label": _("The field, with a square on each flagged cell") },
     element("image", { href: `/fields/${fieldId}.jpg`, width, height }),
     ...(around ? [] : outlines.map(outline)),
     ...marks.map(square),
@@ -43,10 +44,10 @@ function draw(holder, fieldId, { width, height, outlines, repeats, marks: all },
 
 export async function openField(field) {
   open = { field, cells: await cellsOf(field.id), point: null, mark: null };
-  setText("field-title", `Field ${field.number}: ${fieldText(field)}`);
-  setText("discard", field.discarded ? "Count this field again" : "Discard this field");
+  setText("field-title", `${_("Field {number}", field)}: ${fieldText(field)}`);
+  setText("discard", field.discarded ? _("Count this field again") : _("Discard this field"));
   byId("field-actions").hidden = !isOpen();
-  say("field-message", isOpen() && !field.discarded ? "Did the model miss a parasite? Choose its cell. Choose a mark of your own to remove it." : "");
+  say("field-message", isOpen() && !field.discarded ? _("Did the model miss a parasite? Choose its cell. Choose a mark of your own to remove it.") : "");
   choose(null);
   byId("field-dialog").showModal();
 }
@@ -80,11 +81,12 @@ byId("field-picture").onkeydown = reporting((event) => {
 byId("zoom").onclick = () => (byId("zoom").ariaPressed = byId("field-picture").classList.toggle("zoomed"));
 
 async function saveInDialog(path, body) {
+  const seen = Object.fromEntries(open.cells.marks.map(({ id, verdict }) => [id, verdict]));
   try {
-    await change(path, body);
-    open.cells = await cellsOf(open.field.id);
+    await change(path, { ...body, seen }).finally(async () => (open.cells = await cellsOf(open.field.id)));
     return true;
   } catch (error) {
+    choose(null);
     say("field-message", error.message, true);
     return false;
   }
@@ -94,15 +96,15 @@ byId("field-actions").onclick = reporting(async ({ target }) => {
   if (target.dataset.verdict) {
     const [x, y] = open.point;
     if (!(await saveInDialog(`/api/fields/${open.field.id}/marks`, { x, y, verdict: target.dataset.verdict }))) return;
-    say("field-message", "Saved. You can change it under Review.");
+    say("field-message", _("Saved. You can change it under Review."));
     choose(null);
   } else if (target.id === "remove-mark") {
     if (!(await saveInDialog(`/api/marks/${open.mark.id}/remove`))) return;
-    say("field-message", "The mark is removed.");
+    say("field-message", _("The mark is removed."));
     choose(null);
   } else if (target.id === "discard") {
     const standing = !open.field.discarded && open.cells.marks.some((mark) => mark.verdict !== "not_parasite");
-    if (standing && !confirm("This field has flagged or confirmed cells. Leave them out of the result?")) return;
+    if (standing && !confirm(_("This field has flagged or confirmed cells. Leave them out of the result?"))) return;
     if (await saveInDialog(`/api/fields/${open.field.id}/discard`, { discarded: !open.field.discarded })) byId("field-dialog").close();
   }
 });

@@ -1,7 +1,8 @@
 // Talking to the station, and building the page. Text only ever enters it as text nodes.
 
+import { _ } from "./language.js";
+
 export const byId = (id) => document.getElementById(id);
-export const number = (value) => value.toLocaleString("en");
 export const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 
 export function element(tag, attributes = {}, ...children) {
@@ -36,17 +37,23 @@ export function listTerms(id, pairs) {
 }
 
 export function fieldText({ cell_count: cells, repeat_count: repeats }) {
-  return repeats ? `${number(cells - repeats)} new cells, ${number(repeats)} seen before` : `${number(cells)} cells`;
+  return repeats ? _("{count} new cells, {repeats} seen before", { count: cells - repeats, repeats }) : _("{count} cells", { count: cells });
 }
 
-function localTime() {
+/** A row of a list, which leads to the slide's result. */
+export function slideLink({ id, sample_id: sample, outcome = "" }, words, detail) {
+  const parts = [element("span", { class: "outcome" }, words), element("b", {}, element("bdi", {}, sample)), element("small", {}, detail)];
+  return element("li", {}, element("a", { href: `#slide/${id}/result`, "data-outcome": outcome }, ...parts));
+}
+
+export function localTime() {
   const east = -new Date().getTimezoneOffset();
   const offset = new Date(Math.abs(east) * 60000).toISOString().slice(11, 16);
   return new Date(Date.now() + east * 60000).toISOString().slice(0, 19) + (east < 0 ? "-" : "+") + offset;
 }
 
 function unanswered() {
-  throw new Error("The station did not answer, so this may not be saved. Check, and try again.");
+  throw new Error(_("The station did not answer, so this may not be saved. Check, and try again."));
 }
 
 async function ask(path, options) {
@@ -54,7 +61,7 @@ async function ask(path, options) {
   if (response.status === 401) location.reload();
   if (response.ok) return response.json().catch(unanswered);
   const answer = await response.json().catch(() => ({}));
-  throw Object.assign(new Error(answer.error || `The station refused (${response.status}).`), { answer });
+  throw Object.assign(new Error(answer.error || _("The station refused ({status}).", { status: response.status })), { answer });
 }
 
 export const get = (path) => ask(path, { signal: AbortSignal.timeout?.(15000) });
@@ -84,6 +91,6 @@ export function reporting(action) {
 
 /** Whether a key press is meant as a shortcut, and not as typing or a held-down pedal. */
 export function isShortcut(event) {
-  const typing = event.target.matches("textarea, input:not([type=checkbox], [type=file])");
+  const typing = event.target.matches("textarea, select, input:not([type=checkbox], [type=file])");
   return !(typing || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]"));
 }

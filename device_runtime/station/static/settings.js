@@ -1,30 +1,40 @@
-// The station's own page: its state, the blank field, and shutting down.
+// The station's own page: its name and state, the blank field, and shutting down.
 
+import { _, number } from "./language.js";
 import { byId, listTerms, post, reporting, say } from "./page.js";
 import { changes, state } from "./state.js";
 
 changes.addEventListener("status", () => {
   if (state.view !== "station") return;
-  const { camera, bundle, free_bytes: free, can_shut_down: canShutDown } = state.status;
+  const { station, camera, bundle, free_bytes: free, can_shut_down: canShutDown } = state.status;
+  const name = byId("station-name");
+  if (name.defaultValue !== station.name) name.value = name.defaultValue = station.name;
   listTerms("about", [
-    ["Camera", camera.name || camera.problem],
-    ["Light", camera.has_blank ? "set from a blank field" : "not set from a blank field"],
-    ["Model", bundle],
-    ["Free space", `${(free / 1e9).toFixed(1)} GB`],
+    [_("Station's id"), station.id],
+    [_("Camera"), camera.name || camera.problem],
+    [_("Light"), camera.has_blank ? _("set from a blank field") : _("not set from a blank field")],
+    [_("Model"), bundle],
+    [_("Free space"), _("{size} GB", { size: number(free / 1e9, { maximumFractionDigits: 1 }) })],
   ]);
   byId("shut-down").hidden = !canShutDown;
 });
 
+byId("rename").onsubmit = reporting(async (event) => {
+  event.preventDefault();
+  await post("/api/station", { name: byId("station-name").value });
+  say("station-message", `✓ ${_("The name is saved.")}`);
+});
+
 byId("blank").onclick = async () => {
-  say("station-message", "Measuring the light…");
+  say("station-message", _("Measuring the light…"));
   await post("/api/blank").then(
-    () => say("station-message", "✓ The light is set."),
+    () => say("station-message", `✓ ${_("The light is set.")}`),
     (error) => say("station-message", `✕ ${error.message}`, true),
   );
 };
 
 byId("shut-down").onclick = reporting(async () => {
-  if (!confirm("Shut the Pi down? An open slide will resume at the next start.")) return;
+  if (!confirm(_("Shut the Pi down? An open slide will resume at the next start."))) return;
   await post("/api/shutdown");
-  say("station-message", "Shutting down. Wait half a minute before cutting the power.");
+  say("station-message", _("Shutting down. Wait half a minute before cutting the power."));
 });

@@ -1,5 +1,6 @@
 // Uploading many pictures, one after another, with a lasting line for each.
 
+import { _ } from "./language.js";
 import { byId, element, fieldText, post, reporting, setText } from "./page.js";
 import { changes, reloadSlide, state } from "./state.js";
 
@@ -15,7 +16,8 @@ function showProgress() {
   const failed = done.filter(({ counted }) => !counted).length;
   byId("uploads").hidden = !mine.length;
   Object.assign(byId("upload-progress"), { max: mine.length || 1, value: done.length });
-  setText("upload-count", `${done.length} of ${mine.length} pictures done${failed ? `, ${failed} not counted` : ""}`);
+  const counts = { done: done.length, all: mine.length, failed };
+  setText("upload-count", failed ? _("{done} of {all} pictures done, {failed} not counted", counts) : _("{done} of {all} pictures done", counts));
 }
 
 function report(upload, counted, text, ...buttons) {
@@ -29,23 +31,23 @@ function report(upload, counted, text, ...buttons) {
 async function send(upload, shared) {
   const { file, slideId } = upload;
   const limit = state.status.max_upload_bytes;
-  if (file.size > limit) return report(upload, false, `Not counted: over the limit of ${limit / 1e6} MB.`);
-  report(upload, null, "Screening");
+  if (file.size > limit) return report(upload, false, _("Not counted: over the limit of {limit} MB.", { limit: limit / 1e6 }));
+  report(upload, null, _("Screening…"));
   try {
     const field = await post(`/api/slides/${slideId}/upload?${new URLSearchParams({ name: file.name, shared })}`, file);
     const fields = [field, ...(field.more_fields ?? [])];
-    const lines = fields.map((one) => (one.reason ? `Not counted: ${one.reason}.` : `Field ${one.number}: ${fieldText(one)}.`));
+    const lines = fields.map((one) => (one.reason ? _("Not counted: {reason}.", one) : `${_("Field {number}", one)}: ${fieldText(one)}.`));
     report(upload, fields.some((one) => !one.reason), lines.join(" "));
   } catch (error) {
     const isHeld = Boolean(error.answer?.held_by);
-    const question = isHeld ? " Is it really from this patient too?" : "";
+    const question = isHeld ? ` ${_("Is it really from this patient too?")}` : "";
     const onclick = () => enqueue(upload, isHeld ? "yes" : shared);
-    report(upload, false, `Not counted. ${error.message}${question}`, element("button", { onclick }, isHeld ? "Yes, count it here" : "Try again"));
+    report(upload, false, `${_("Not counted.")} ${error.message}${question}`, element("button", { onclick }, isHeld ? _("Yes, count it here") : _("Try again")));
   }
 }
 
 function enqueue(upload, shared = "no") {
-  report(upload, null, "Waiting");
+  report(upload, null, _("Waiting"));
   queue = queue.then(reporting(() => send(upload, shared).then(reloadSlide)));
 }
 

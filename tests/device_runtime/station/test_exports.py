@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from device_runtime.records.spreadsheet import as_text
+from device_runtime.reports.spreadsheet import as_text
 from tests.support.commands import refusal, succeeds
 from tests.support.drawn_data import field_jpeg
 from tests.support.stations import TRICKY_TEXTS, station
@@ -67,10 +67,10 @@ def test_a_backup_restores_everything_and_only_once(reviewing, tmp_path, bundle)
     backup = tmp_path / "backup.zip"
     backup.write_bytes(reviewing.client.get("/backup.zip").data)
 
-    assert ": 2. Already there and left as they are: 0" in succeeds(
+    assert ": 2. Updated: 0. Left as they were: 0" in succeeds(
         "restore", backup, "--data-dir", tmp_path / "new"
     )
-    assert ": 0. Already there and left as they are: 2" in succeeds(
+    assert ": 0. Updated: 0. Left as they were: 2" in succeeds(
         "restore", backup, "--data-dir", tmp_path / "new"
     )
     assert (tmp_path / "new" / calibration).exists()

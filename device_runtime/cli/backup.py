@@ -1,0 +1,36 @@
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from device_runtime.cli import options
+from device_runtime.records.backups.layout import Scope
+from device_runtime.records.backups.writing import BackupStream
+from device_runtime.records.entries import moment
+from device_runtime.records.sources import existing_records
+from device_runtime.system.files import replacing
+
+
+@click.command()
+@click.argument("out", type=options.FILE, callback=options.must_end_in(".zip"), metavar="OUT.zip")
+@options.data_dir
+@click.option(
+    "--since",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="YYYY-MM-DD",
+    help="Only slides that changed on or after this day, and those still open.",
+)
+@click.option("--no-pictures", is_flag=True, help="Leave the pictures out.")
+def backup(out: Path, data_dir: Path, since: datetime | None, no_pictures: bool) -> None:
+    """Write a backup of a data folder. The exit status is 1 if part of it could not be read."""
+    with existing_records(data_dir) as records:
+        scope = Scope(since.date() if since else None, not no_pictures)
+        stream = BackupStream(records, moment()[0], scope)
+        with replacing(out, private=True) as file:
+            file.writelines(stream.zipped())
+        stream.note_taken()
+    click.echo(f"Slides saved to {out}: {stream.slides}.")
+    for loss in stream.losses:
+        click.echo(f"The records are damaged. Could not read {loss}", err=True)
+    if stream.losses:
+        raise click.exceptions.Exit(1)

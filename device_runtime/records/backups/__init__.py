@@ -1,0 +1,1 @@
+"""The backup: its layout, writing one even from damaged records, and reading every version."""

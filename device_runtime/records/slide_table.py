@@ -1,0 +1,64 @@
+"""The register as a table, with one row for each slide. Its columns and codes are English."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
+
+from msgspec.structs import asdict
+
+from device_runtime.records.changes import conflicts, last_second_reading
+from device_runtime.records.records import Records
+from device_runtime.records.rows import Slide
+from device_runtime.reports.slide_wording import DISCLAIMER
+from device_runtime.reports.spreadsheet import Typed
+
+SLIDE_COLUMNS = (
+    *("id", "uid", "sample_id", "operator", "notes", "started_at", "finished_at", "time_source"),
+    *("outcome", "fields", "cells", "flagged", "unreviewed", "parasites", "gametocytes", "unsure"),
+    *("parasitaemia_percent", "interval_low_percent", "interval_high_percent", "density_per_ul"),
+    *("detection_limit_per_ul", "drawn", "red_cells_per_ul", "bundle", "disclaimer"),
+    *("judged", "looks_left", "station_id", "station", "voided", "amended", "conflict"),
+    *("age_years", "sex", "pregnant", "visit", "follow_up_day", "follows", "rapid_test"),
+    *("species", "stages", "second_reader", "second_outcome", "second_parasitaemia_percent"),
+)
+_TYPED = ("sample_id", "operator", "notes", "follows", "station_id", "station", "second_reader")
+
+
+def slide_rows(records: Records, slides: Iterable[Slide]) -> Iterator[dict[str, Any]]:
+    """Voided slides are among them, and are marked."""
+    label_of = cache(lambda station_id: records.stations.get(station_id).label)
+    for slide in slides:
+        # A result from version 1 of the records has no counts of a ranked review.
+        row: dict[str, Any] = dict.fromkeys(SLIDE_COLUMNS) | {"disclaimer": DISCLAIMER}
+        row |= asdict(slide) | slide.entry.values | records.figures(slide)
+        row["interval_low_percent"], row["interval_high_percent"] = row["interval_percent"] or (
+            None,
+            None,
+        )
+        row |= {
+            "id": slide.number,
+            "station": label_of(slide.station_id),
+            "conflict": "; ".join(describe_conflicts(records, slide)) or None,
+            "age_years": slide.register.age and round(slide.register.age_years or 0.0, 3),
+            "species": "+".join(slide.register.species) or None,
+            "stages": "+".join(slide.register.stages) or None,
+        }
+        if (again := last_second_reading(records.trail.of(slide.uid))) and again.second_reading:
+            result = again.second_reading.result.result
+            row["second_reader"], row["second_outcome"] = again.by, result.outcome
+            row["second_parasitaemia_percent"] = result.parasitaemia_percent
+        yield row | {name: Typed(row[name] or "") for name in _TYPED}
+
+
+def describe_conflicts(records: Records, slide: Slide) -> list[str]:
+    """Each names the value that stands first."""
+    if not slide.in_conflict:
+        return []
+    lines = []
+    for name, changes in sorted(conflicts(records.trail.of(slide.uid)).items()):
+        values = dict.fromkeys(repr(change.values[name]) for change in reversed(changes))
+        lines.append(f"{name} is {' or '.join(values)}")
+    if len(copies := records.slides.copies(slide.uid)) > 1:
+        outcomes = (copy.reported_outcome or "open" for copy in copies)
+        lines.append(f"its {len(copies)} copies read {' or '.join(outcomes)}")
+    return lines

@@ -1,0 +1,114 @@
+"""The downloads, and restoring a backup."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+from flask import Blueprint, Response, request
+
+from device_runtime.errors import SmearkitError
+from device_runtime.records.backups.layout import Scope
+from device_runtime.records.backups.writing import BackupStream, backup_history
+from device_runtime.records.database import StorageError
+from device_runtime.records.restoring import Restored, restore
+from device_runtime.records.reviewed_cells import reviewed_cells
+from device_runtime.records.slide_table import SLIDE_COLUMNS, slide_rows
+from device_runtime.reports.languages import _
+from device_runtime.reports.spreadsheet import csv_lines
+from device_runtime.station.microscope import Microscope
+from device_runtime.station.routes.exchange import (
+    MAX_UPLOAD_BYTES,
+    Json,
+    asked_day,
+    asked_text,
+    now,
+)
+
+
+def _download(chunks: Iterable[bytes], name: str, mimetype: str) -> Response:
+    """It is sent in chunks, and a failure leaves out the last one, so a browser notices."""
+    return Response(
+        chunks, mimetype=mimetype, headers={"Content-Disposition": f"attachment; filename={name}"}
+    )
+
+
+def _noted_when_sent(stream: BackupStream) -> Iterator[bytes]:
+    yield from stream.zipped()
+    stream.note_taken()
+
+
+def _restored_json(restored: Restored) -> Json:
+    slides = restored.slides
+    return {
+        "added": len(slides.added),
+        "updated": len(slides.updated),
+        "left": len(slides.unchanged),
+        "conflicts": [{"id": x.id, "sample_id": x.sample_id} for x in restored.conflicts],
+        "lacking_pictures": restored.lacking_pictures,
+        "losses": msgspec.to_builtins([x for losses in restored.losses.values() for x in losses]),
+    }
+
+
+def _append_part(file: Path, offset: int, content: bytes) -> None:
+    if offset and not (file.exists() and file.stat().st_size == offset):
+        raise SmearkitError(_("The upload was interrupted. Choose the backup again."))
+    try:
+        file.touch(mode=0o600)
+        with file.open("ab" if offset else "wb") as target:
+            target.write(content)
+    except OSError as error:
+        file.unlink(missing_ok=True)
+        raise StorageError(_("The card has no room for this backup.")) from error
+
+
+def backup_routes(microscope: Microscope) -> Blueprint:
+    routes, records = Blueprint("backups", __name__), microscope.records
+    incoming, receiving = records.database.data_dir / "incoming-backup.part", threading.Lock()
+    incoming.unlink(missing_ok=True)
+
+    @routes.get("/records.csv")
+    def spreadsheet() -> Response:
+        comma = request.args.get("decimal") == "comma"
+        lines = csv_lines(SLIDE_COLUMNS, slide_rows(records, records.slides), decimal_comma=comma)
+        return _download(lines, "smearkit-records.csv", "text/csv")
+
+    @routes.get("/backup.zip")
+    def backup() -> Response:
+        scope, when = Scope(asked_day("since"), request.args.get("pictures") != "no"), now()[0]
+        # An office keeps many, so each name tells its station, day and scope.
+        name = f"smearkit-backup-{records.stations.own_id[:8]}-{when[:10]}"
+        name += (f"-since-{scope.since}" if scope.since else "") + "-no-pictures" * (
+            not scope.pictures
+        )
+        chunks = _noted_when_sent(BackupStream(records, when, scope))
+        return _download(chunks, f"{name}.zip", "application/zip")
+
+    @routes.get("/api/backups")
+    def last_backups() -> Json:
+        return msgspec.to_builtins(backup_history(records.database.data_dir))
+
+    @routes.post("/api/restore")
+    def restore_backup() -> Json:
+        request.max_content_length = MAX_UPLOAD_BYTES
+        content, offset = request.get_data(cache=False), request.args.get("offset", 0, int)
+        total = request.args.get("total", offset + len(content), int)
+        # It takes its size once as a file, and once more in the records.
+        if not offset and not microscope.intake.has_room_for(2 * total):
+            raise StorageError(_("The card has no room for this backup."))
+        with receiving:
+            _append_part(incoming, offset, content)
+            if offset + len(content) < total:
+                return {"received": offset + len(content)}
+            try:
+                named = {incoming: asked_text("name") or "backup"}
+                as_station = request.args.get("as_station") == "yes"
+                return _restored_json(restore(records, named, now()[0], as_station=as_station))
+            finally:
+                incoming.unlink()
+
+    @routes.get("/reviewed-cells.zip")
+    def training_cells() -> Response:
+        return _download(reviewed_cells(records), "reviewed-cells.zip", "application/zip")
+
+    return routes

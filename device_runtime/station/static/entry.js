@@ -1,0 +1,39 @@
+// The start form's inputs, in whichever form they stand.
+
+import { _, number } from "./language.js";
+import { get, reporting } from "./page.js";
+
+const inputsOf = (holder) => [...holder.querySelectorAll("[name]")];
+
+export function readEntry(holder) {
+  const entry = {};
+  for (const { name, type, value, checked } of inputsOf(holder)) {
+    entry[name] = type === "checkbox" ? [...(entry[name] ?? []), ...(checked ? [value] : [])] : value;
+  }
+  return entry;
+}
+
+export function fillEntry(holder, slide) {
+  const { red_cells_per_ul: redCells } = slide;
+  const values = { ...slide, red_cells: redCells && number(redCells / 1e6, { maximumFractionDigits: 6 }) };
+  for (const input of inputsOf(holder)) {
+    if (input.type === "checkbox") input.checked = values[input.name].includes(input.value);
+    else input.value = values[input.name] ?? "";
+  }
+}
+
+/** Says so under the sample id, as it is typed, if another slide than `ownId` has it. Returns a check to wait for. */
+export function watchSampleId(holder, ownId) {
+  const [input, warning] = ["[name=sample_id]", ".used-before"].map((selector) => holder.querySelector(selector));
+  async function check() {
+    const typed = input.value;
+    const { slides } = await get(`/api/samples?${new URLSearchParams({ sample_id: typed })}`);
+    const others = slides.filter(({ id }) => id !== ownId);
+    if (typed !== input.value) return false;
+    warning.hidden = !others.length;
+    warning.textContent = _("This sample id was used before: {dates}.", { dates: others.slice(-3).map(({ when }) => when).join("; ") });
+    return others.length > 0;
+  }
+  input.oninput = reporting(check);
+  return check;
+}

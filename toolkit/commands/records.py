@@ -1,0 +1,100 @@
+import json
+import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from device_runtime.cli import options
+from device_runtime.records.slide_table import SLIDE_COLUMNS, slide_rows
+from device_runtime.records.sources import open_sources
+from device_runtime.reports.spreadsheet import csv_lines
+from device_runtime.system.files import replacing
+from toolkit.register.counts import GROUPINGS, count_columns, count_rows, count_slides
+from toolkit.register.dhis2 import data_value_set, read_mapping
+
+_FORMATS = {".csv": "csv", ".xlsx": "xlsx", ".json": "dhis2"}
+
+
+def _groupings(_context: click.Context, _option: click.Parameter, given: str | None) -> list[str]:
+    names = given.lower().replace(",", " ").split() if given is not None else []
+    if given is not None and not (names and set(names) <= set(GROUPINGS)):
+        raise click.BadParameter(f"{given!r} is not month, station or month,station")
+    return names
+
+
+@click.command()
+@click.argument(
+    "backups", nargs=-1, type=click.Path(exists=True, path_type=Path), metavar="[BACKUP]..."
+)
+@options.data_dir
+@click.option(
+    "--by", callback=_groupings, help="Counts in place of slides: month, station or month,station."
+)
+@click.option(
+    "--month",
+    "months",
+    type=click.DateTime(["%Y-%m"]),
+    multiple=True,
+    metavar="YYYY-MM",
+    help="Only slides started in this month. It can be repeated.",
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(list(_FORMATS.values())),
+    help="[default: by the ending of --out, or else csv]",
+)
+@click.option(
+    "--out",
+    type=options.FILE,
+    callback=options.must_end_in(*_FORMATS),
+    help="A .csv, .xlsx or .json file.  [default: standard output]",
+)
+@click.option("--mapping", type=options.FILE, help="For dhis2: its ids for stations and counts.")
+@click.option("--decimal-comma", is_flag=True, help="For csv: 4,5 and semicolons.")
+def records(
+    backups: Sequence[Path],
+    data_dir: Path,
+    by: list[str],
+    months: Sequence[datetime],
+    form: str | None,
+    out: Path | None,
+    mapping: Path | None,
+    decimal_comma: bool,
+) -> None:
+    """Write a table of the slides in some backups, or else in the data folder. Nothing is sent."""
+    named = _FORMATS[out.suffix.lower()] if out else None
+    form = form or named or ("dhis2" if mapping else "csv")
+    if named not in (None, form):
+        raise click.BadParameter(f"{out} is no name for a {form} file", param_hint="--out")
+    if bool(mapping) != (form == "dhis2"):
+        raise click.BadParameter(
+            "it goes with --format dhis2, which needs it", param_hint="--mapping"
+        )
+    if form == "xlsx" and not out and sys.stdout.isatty():
+        raise click.BadParameter("a workbook needs a file", param_hint="--out")
+    ids, wanted = mapping and read_mapping(mapping), {f"{month:%Y-%m}" for month in months}
+    with (
+        open_sources(backups or [data_dir], with_pictures=False) as source,
+        replacing(out, private=True) if out else nullcontext(sys.stdout.buffer) as file,
+    ):
+        slides = (x for x in source.slides if not wanted or x.started_at[:7] in wanted)
+        if ids:
+            values = data_value_set(source, count_slides(source, slides, GROUPINGS), ids)
+            file.write(f"{json.dumps(values, indent=1)}\n".encode())
+            return
+        columns = count_columns(by) if by else SLIDE_COLUMNS
+        rows = (
+            count_rows(source, count_slides(source, slides, by))
+            if by
+            else slide_rows(source, slides)
+        )
+        if form == "csv":
+            file.writelines(csv_lines(columns, rows, decimal_comma=decimal_comma))
+        else:
+            from toolkit.register.workbook import write_workbook  # openpyxl is not on a Pi's card.
+
+            write_workbook(file, "counts" if by else "slides", columns, rows)
