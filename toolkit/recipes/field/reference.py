@@ -21,7 +21,7 @@ from toolkit.evaluation.labelled_cells import labelled_table
 
 _SINGLE_CELLS = 3000
 _FIELDS = 100  # Of each laboratory.
-_PARASITES, _HARDEST, _OTHERS = 800, 250, 250  # Rows of each group.
+_PARASITES, _HARDEST, _OTHERS = 800, 400, 300  # Rows of each group.
 _SPOILT = ("hazy", "pale")
 
 
@@ -35,7 +35,7 @@ def with_reference(model: TrainedModel, *parts: Part) -> TrainedModel:
 
 
 def reference_table(bundle: Bundle, head_source: bytes, data: Part) -> CellTable:
-    """A group for single cells, one for each laboratory, and one for its infected fields spoilt."""
+    """One group for the single cells and one for each laboratory, in order of name within it."""
     fields = []
     for laboratory in sorted({one.laboratory for one in data.fields}):
         own = sorted((f for f in data.fields if f.laboratory == laboratory), key=lambda f: f.path)
@@ -59,7 +59,7 @@ def _field(bundle: Bundle, number: int, truth: LabelledField) -> list[CellTable]
     tables = [labelled_table(bundle, truth, truth.laboratory)]
     if truth.of("parasitized"):
         spoilt = DEGRADATIONS[_SPOILT[number % len(_SPOILT)]](read_picture(truth.path).pixels, 0)
-        tables.append(labelled_table(bundle, truth, f"{truth.laboratory}, spoilt", spoilt))
+        tables.append(labelled_table(bundle, truth, truth.laboratory, spoilt))
     return [table for table in tables if table]
 
 
