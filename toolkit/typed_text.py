@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import charset_normalizer
+
 from device_runtime.errors import SmearkitError
 
 MAX_BYTES = 200_000_000
@@ -9,8 +11,6 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
-    import charset_normalizer  # Not on a Pi's card, where `batch` must still start.
-
     check_size(path, max_bytes)
     best = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1).best()
     if best is None:

@@ -34,6 +34,8 @@ _REQUIRED = (
     "msgspec",
     "babel",
     "filelock",
+    "charset-normalizer",
+    "pyyaml",
 )
 _PACKAGES = ("device_runtime", "export", "toolkit", "benchmarks")
 # pip does not widen one tag to the older ones. Bookworm has glibc 2.36.
