@@ -12,6 +12,8 @@ from device_runtime.model.bundle import load_bundle
 from device_runtime.synthetic.fields import draw_field
 from device_runtime.system.files import cache_dir, write_atomically
 from export.flashing import wheels
+from tests.support.adapting import dull_bundle, read_slide
+from tests.support.stations import station
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -71,3 +73,19 @@ def cached_wheels(tmp_path, monkeypatch):
     (tmp_path / "pins.json").write_text(json.dumps(pins))
     monkeypatch.setattr(wheels, "PINS", tmp_path / "pins.json")
     monkeypatch.setattr(wheels, "_download", lambda *_: {})
+
+
+@pytest.fixture(scope="session")
+def reviewed_station(tmp_path_factory, bundle):
+    """A folder with `dull.zip`, and the `data` and `backup.zip` of four slides that it screened.
+
+    Tests must not change it.
+    """
+    folder = tmp_path_factory.mktemp("reviewed")
+    with station(
+        folder / "data", load_bundle(dull_bundle(folder / "dull.zip", bundle))
+    ) as operator:
+        for seed, parasitaemia in enumerate((0.1, 0.1, 0.1, 0)):
+            read_slide(operator, seed, parasitaemia)
+        (folder / "backup.zip").write_bytes(operator.client.get("/backup.zip").data)
+    return folder

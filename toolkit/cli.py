@@ -24,11 +24,12 @@ _ON_THE_PI = {
 COMMANDS = _ON_THE_PI | {
     "batch": "Screen a whole study, with one row for each slide folder",
     "records": "Tables of slides, or counts by month and station",
+    "adapt": "Fit a bundle to one microscope, from its reviewed slides",
     "flash": "Put the station on a Raspberry Pi OS card",
     "bench": "Measure latency and memory on this machine",
     "train": "Fit and evaluate a model",
     "export": "Write a verified bundle from a run",
-    "evaluate": "Measure a bundle on labelled cells or fields",
+    "evaluate": "Measure or compare bundles on labelled cells, fields or backups",
     "select": "Compare feature selection methods",
 }
 _PACKAGES = ("device_runtime", "export", "toolkit", "benchmarks")

@@ -1,13 +1,18 @@
 """Adapt a bundle to a microscope's verdicts, or refuse. docs/adapting.md gives the rules."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import msgspec
 import numpy as np
 
-from device_runtime.adaptation.evidence import require_care, require_enough, verdicts_by_slide
+from device_runtime.adaptation.evidence import (
+    require_agreement,
+    require_clean_slides,
+    require_enough,
+    verdicts_by_slide,
+)
 from device_runtime.adaptation.figures import weighted_figures
 from device_runtime.adaptation.refitting import Refitting
 from device_runtime.adaptation.refusals import Cause, NotAdaptedError
@@ -21,7 +26,7 @@ from device_runtime.model.packing import pack, self_test
 from device_runtime.model.provenance import Adaptation, WeightedFigures
 
 MAX_LOSS_ELSEWHERE = 0.02
-_HOLDS = (0.1, 0.3, 1, 3, 10)
+_HOLDS = (0.1, 0.3, 1, 3, 10, 30, 100)
 _LEAST_BLIND_HOLD = 1
 """With no parasite from this microscope, nothing but the reference speaks for those to come."""
 _LIFTS = sorted(np.arange(-24, 25) / 4, key=abs)
@@ -39,14 +44,17 @@ def seen_slides(bundle: Bundle) -> list[str]:
 
 
 def adapt_bundle(
-    bundle: Bundle, cells: CellTable, pause: Callable[[], None] = lambda: None
+    bundle: Bundle, parts: Sequence[CellTable], pause: Callable[[], None] = lambda: None
 ) -> bytes:
-    """The new bundle's zip, from `cells` grouped by slide. Raises `NotAdaptedError`.
+    """The new bundle's zip, from cells that are grouped by slide. Raises `NotAdaptedError`.
 
     An adapted bundle is refitted from its trained head, so that small losses cannot add up.
     `pause` is called between steps, and may raise to end the work.
     """
     require_adaptable(bundle)
+    if not parts:
+        require_enough([])
+    cells = CellTable.joined(parts)
     # The old head must be as blind as the new to the slides on which they are compared.
     fresh = ~np.isin(cells.groups, seen_slides(bundle))
     compared = cells[fresh]
@@ -96,19 +104,17 @@ def _loosest_safe_fit(refitting: Refitting, pause: Callable[[], None]) -> tuple[
         }
 
     before = by_group(trained.log_odds(reference.features))
+    old_scores = cells.scores(trained.log_odds(cells.features))
     holds = [x for x in _HOLDS if cells.parasites.any() or x >= _LEAST_BLIND_HOLD]
     for hold in holds:
         trial = refitting.trial(hold, pause)
         if hold == holds[0]:
-            require_care(
-                cells,
-                cells.scores(trained.log_odds(cells.features)),
-                cells.scores(trial.cells),
-                float(np.median(reference.scores(trial.reference)[reference.parasites])),
-            )
+            require_agreement(cells, old_scores, cells.scores(trial.cells))
         for lift in _LIFTS:  # It moves the flags, and leaves the close look's ranking alone.
             after = by_group(trial.reference + lift)
             if all(_is_kept(before[name], after[name]) for name in groups):
+                new_scores = cells.scores(trial.cells + lift)
+                require_clean_slides(cells, old_scores, new_scores, refitting.threshold)
                 return refitting.head(hold).corrected(0, lift), trial.cells + lift
     raise NotAdaptedError(Cause.FORGETS)
 
@@ -125,17 +131,17 @@ def _is_kept(before: WeightedFigures, after: WeightedFigures) -> bool:
 def _require_no_worse(before: WeightedFigures, after: WeightedFigures, cells: CellTable) -> None:
     for name in ("on_first_page", "over_review"):
         if (new := getattr(after, name) or 0) < (old := getattr(before, name) or 0):
-            raise NotAdaptedError(Cause.RANKS_WORSE, before=old, after=new)
+            raise NotAdaptedError(
+                Cause.RANKS_WORSE, before=round(100 * old, 1), after=round(100 * new, 1)
+            )
     parasites_per_1000 = 1000 * cells.weights[cells.parasites].sum() / cells.weights.sum()
     old, new = (
         # A flag that nobody has judged may be false, so a head earns nothing by raising one.
-        float((1 - (x.sensitivity or 0)) * parasites_per_1000)
-        + x.false_flags_per_1000
-        + x.unjudged_flags_per_1000
+        float((1 - (x.sensitivity or 0)) * parasites_per_1000) + x.unconfirmed_flags_per_1000
         for x in (before, after)
     )
     if new > old:
-        raise NotAdaptedError(Cause.FLAGS_WORSE, before=old, after=new)
+        raise NotAdaptedError(Cause.FLAGS_WORSE, before=round(old, 2), after=round(new, 2))
 
 
 def _repacked(

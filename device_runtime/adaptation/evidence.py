@@ -7,11 +7,13 @@ import numpy as np
 
 from device_runtime.adaptation.refusals import Cause, NotAdaptedError
 from device_runtime.array_types import Array
+from device_runtime.counting.ranking import OPENING
 from device_runtime.model.cell_table import CellTable, Known
 
-MIN_SLIDES, MIN_VERDICTS, MIN_PARASITES = 2, 200, 10
+MIN_SLIDES, MIN_VERDICTS, MIN_PARASITES = 2, 4 * OPENING, 10
 _LEAST_AGREEMENT_BEFORE, _LEAST_AGREEMENT_AFTER = 0.6, 0.8
-_DOUBTED_CELLS, _DOUBTED_SHARE_OF_CELLS, _DOUBTED_SHARE_OF_SLIDES = 3, 0.002, 0.1
+_DOUBTED_CELLS, _DOUBTED_SHARE_OF_CELLS, _DOUBTED_SHARE_OF_SLIDES = 3, 0.005, 0.1
+_STILL_FLAGGED = 0.75
 
 
 class SlideVerdicts(NamedTuple):
@@ -54,29 +56,35 @@ def agreement(cells: CellTable, scores: Array) -> float | None:
     return float(wins / pairs) if pairs else None
 
 
-def require_care(cells: CellTable, before: Array, after: Array, usual_parasite: float) -> None:
+def require_agreement(cells: CellTable, before: Array, after: Array) -> None:
     """`after` are scores from heads that learnt from the other slides' verdicts.
 
     Careful verdicts follow the old ranking a little, and can be foretold from other slides'.
     """
-    if cells.parasites.any():
-        for scores, least in (before, _LEAST_AGREEMENT_BEFORE), (after, _LEAST_AGREEMENT_AFTER):
-            # With no dismissed cell beside them, every cell that was shown was called a parasite.
-            if (found := agreement(cells, scores) or 0) < least:
-                raise NotAdaptedError(Cause.CARELESS, agreement=found, needed=least)
-        usual_parasite = max(usual_parasite, float(np.median(after[cells.parasites])))
-    slides = cells.group_rows()
-    doubted = []
+    if not cells.parasites.any():
+        return
+    for scores, least in (before, _LEAST_AGREEMENT_BEFORE), (after, _LEAST_AGREEMENT_AFTER):
+        # With no dismissed cell beside them, every cell that was shown was called a parasite.
+        if (found := agreement(cells, scores) or 0) < least:
+            figures = {"agreement": int(100 * found), "needed": round(100 * least)}
+            raise NotAdaptedError(Cause.CARELESS, **figures)
+
+
+def require_clean_slides(cells: CellTable, before: Array, after: Array, threshold: float) -> None:
+    """Notice infected slides whose pages were confirmed unread.
+
+    Debris that other slides show too is learnt. Parasites stay flagged, like the reference's.
+    """
+    level = max(threshold, np.median(after[cells.parasites]) if cells.parasites.any() else 0)
+    slides, doubted = cells.group_rows(), []
     for name, rows in slides.items():
-        dismissed = rows[cells.known[rows] == Known.NOT_PARASITE]
-        earlier, sure = (dismissed[x[dismissed] > usual_parasite] for x in (before, after))
+        earlier, still = (rows[scores[rows] >= level] for scores in (before, after))
         least = max(
             _DOUBTED_SHARE_OF_CELLS * cells.weights[rows].sum(),
-            cells.weights[rows[cells.parasites[rows]]].sum(),
-            # Debris that other slides show too is learnt. Parasites stay like the reference's.
-            cells.weights[earlier].sum() / 2,
+            _STILL_FLAGGED * cells.weights[earlier].sum(),
         )
-        if len(sure) >= _DOUBTED_CELLS and cells.weights[sure].sum() > least:
+        many = cells.judged[still].sum() >= _DOUBTED_CELLS and cells.weights[still].sum() > least
+        if many and not cells.parasites[rows].any():
             doubted.append(name)
     if len(doubted) > _DOUBTED_SHARE_OF_SLIDES * len(slides):
         raise NotAdaptedError(Cause.PARASITES_DISMISSED, slides=len(doubted), example=doubted[0])

@@ -13,11 +13,14 @@ _REVIEW_DEPTHS = np.arange(PAGE_CELLS, MAX_LOOKS + 1, PAGE_CELLS) / _USUAL_SLIDE
 
 
 def weighted_figures(
-    known: Array, weights: Array, scores: Array, threshold: float
+    known: Array, weights: Array, scores: Array, threshold: float, cells: float | None = None
 ) -> WeightedFigures:
-    """An unjudged cell is no false flag, but it takes a place in the ranking like any other."""
+    """An unjudged cell is no false flag, but it takes a place in the ranking like any other.
+
+    Flags are counted against `cells`, or else against all that the weights stand for.
+    """
     parasites, flagged = known == Known.PARASITE, scores >= threshold
-    per_1000 = 1000 / weights.sum()
+    per_1000 = 1000 / (cells or weights.sum())
     false, unjudged = (
         float(weights[flagged & (known == kind)].sum() * per_1000)
         for kind in (Known.NOT_PARASITE, Known.UNJUDGED)

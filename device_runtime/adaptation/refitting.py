@@ -13,6 +13,7 @@ from device_runtime.model.linear_head import LinearHead
 
 _PENALTY = 20  # On features of unit spread.
 _MOST_WEIGHT = 3000  # Past this many verdicts, more of them do not loosen the hold.
+_MOST_SAY = 5  # Of one verdict, against the usual one's.
 _SOFTENING = 2  # Holds the reference's sure cells a little too, and not only its doubtful ones.
 _GROUP_WEIGHT = 300
 _FOLDS = 4
@@ -69,6 +70,7 @@ class Refitting:
         flag_level = np.log(self.threshold / (1 - self.threshold))
         # A verdict from deep in the ranking stands for many cells, but may be a slip like any.
         weights = np.sqrt(cells.weights)
+        weights = weights.clip(max=_MOST_SAY * np.median(weights) if len(weights) else 0)
         weights *= _MOST_WEIGHT / max(_MOST_WEIGHT, weights.sum())
         held = (self.trained.log_odds(reference.features) - flag_level / 2) / _SOFTENING
         holds = np.empty(len(reference))

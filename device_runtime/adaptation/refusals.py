@@ -23,7 +23,7 @@ class Refusal(msgspec.Struct, frozen=True):
 
 
 class NotAdaptedError(SmearkitError):
-    """Raised when the old bundle should be kept. Show it through `reports.adapting`."""
+    """Raised when the old bundle should be kept. Show it through `word_error`."""
 
     def __init__(self, cause: Cause, **figures: int | float | str) -> None:
         super().__init__(cause.replace("_", " "))

@@ -48,3 +48,6 @@ def calibrate(
         f"A clean slide of {size:,} cells may give up to {clean_limit(size, rate)}.\n"
         f"Stored for {bundle.name} in {calibration.calibration_path(bundle, data_dir)}"
     )
+    own = calibration.stored_own_rates(bundle, data_dir)
+    if own.false_flags or own.change:
+        click.echo("It is not used for now: the station's reviewed slides outrank it.", err=True)

@@ -37,9 +37,11 @@ def _smoothed(rate: Rate, least_spread: float = 0) -> tuple[float, float]:
 def parasitaemia_from_flags(flags: int, cells: int, rates: ErrorRates) -> Parasitaemia | None:
     """Rogan and Gladen's correction. Each end takes the count and both rates at their worst for it.
 
-    None unless the rates were measured in laboratories that the model never saw.
+    None unless the rates were measured in laboratories that the model never saw, or on this
+    microscope.
     """
-    if not (rates.across_laboratories and rates.false_flags and rates.sensitivity):
+    hold_here = rates.across_laboratories or (rates.calibrated and rates.sensitivity_here)
+    if not (hold_here and rates.false_flags and rates.sensitivity):
         return None
     false = _false_flag_spread(rates.false_flags)
     caught = _smoothed(rates.sensitivity, _LEAST_SENSITIVITY_SPREAD)

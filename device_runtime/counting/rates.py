@@ -47,12 +47,14 @@ class ErrorRates:
     With `across_laboratories`, each group is a laboratory left out of training, so the rates and
     their spread say something about a new microscope. Otherwise they say nothing about one.
     With `calibrated`, the false flags were measured on the microscope in use.
+    With `sensitivity_here`, so was the sensitivity, on slides that its operator reviewed.
     """
 
     false_flags: Rate | None = None
     sensitivity: Rate | None = None
     across_laboratories: bool = False
     calibrated: bool = False
+    sensitivity_here: bool = False
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:

@@ -1,7 +1,7 @@
-"""The false-flag rate of the user's own microscope, stored for one bundle.
+"""The error rates of the user's own microscope, stored for one bundle.
 
-Nobody has judged the flags that it counts, and they may be parasites. So a calibration can only
-lower the number of flags that passes for clean.
+Nobody has judged the flags that a calibration counts, and they may be parasites. So it can only
+lower the number of flags that passes for clean. Rates from a station's reviews outrank it.
 """
 
 import logging
@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 
 from device_runtime.counting.flag_rates import clean_limit
+from device_runtime.counting.own_rates import OwnRates
 from device_runtime.counting.rates import ErrorRates, Rate
 from device_runtime.counting.thin_film import Tally
 from device_runtime.errors import SmearkitError
@@ -87,8 +88,38 @@ def _fault(rate: Rate, *earlier: Rate | None) -> str | None:
     return None
 
 
-def rates_in_use(bundle: Bundle, data_dir: Path) -> ErrorRates:
-    """The bundle's rates, with this microscope's false flags if it was calibrated for it."""
+def _own_rates_path(bundle: Bundle, data_dir: Path) -> Path:
+    return data_dir / "own-rates" / f"{bundle.identity}.json"
+
+
+def stored_own_rates(bundle: Bundle, data_dir: Path) -> OwnRates:
+    """The file is only a copy of what the records say, which the station keeps up to date."""
+    try:
+        return msgspec.json.decode(_own_rates_path(bundle, data_dir).read_bytes(), type=OwnRates)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return OwnRates()
+
+
+def store_own_rates(bundle: Bundle, rates: OwnRates, data_dir: Path) -> None:
+    if rates != stored_own_rates(bundle, data_dir):
+        write_atomically(_own_rates_path(bundle, data_dir), encode_indented(rates), private=True)
+
+
+def rates_in_use(bundle: Bundle, data_dir: Path, own: OwnRates | None = None) -> ErrorRates:
+    """The bundle's rates, giving way to those that were measured on this microscope."""
+    own = own or stored_own_rates(bundle, data_dir)
+    if own.change:  # Whatever was measured here was measured on other slides than today's.
+        return bundle.rates
+    if own.false_flags:
+        rates = replace(bundle.rates, false_flags=own.false_flags, calibrated=True)
+    else:
+        rates = _calibrated(bundle, data_dir)
+    if own.sensitivity:
+        return replace(rates, sensitivity=own.sensitivity, sensitivity_here=True)
+    return rates
+
+
+def _calibrated(bundle: Bundle, data_dir: Path) -> ErrorRates:
     path = calibration_path(bundle, data_dir)
     if not path.exists():
         return bundle.rates

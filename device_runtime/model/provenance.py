@@ -84,6 +84,10 @@ class WeightedFigures(msgspec.Struct, frozen=True, kw_only=True):
     on_first_page: float | None = None  # If each were alone on a slide of 5,000 cells.
     over_review: float | None = None  # The same, as a mean over the review's ten pages.
 
+    @property
+    def unconfirmed_flags_per_1000(self) -> float:
+        return self.false_flags_per_1000 + self.unjudged_flags_per_1000
+
 
 class Adaptation(msgspec.Struct, frozen=True, kw_only=True):
     """How a head was refitted. Both figures are from slides that the head had not seen."""

@@ -1,7 +1,9 @@
 """Each reason of rejection in words that say what to do."""
 
+from device_runtime.adaptation.refusals import NotAdaptedError
 from device_runtime.errors import RejectionError
 from device_runtime.rejections import Reason, Rejection
+from device_runtime.reports.adapting import word_refusal
 from device_runtime.reports.languages import N_, _
 
 _WORDS = {
@@ -66,4 +68,6 @@ def word_error(error: Exception) -> str:
     """The line to show a person for any error."""
     if isinstance(error, RejectionError):
         return word_rejection(error.rejection)
+    if isinstance(error, NotAdaptedError):
+        return word_refusal(error.refusal)
     return _(str(error))  # A camera's thread knows no reader, so it raises the English.

@@ -20,12 +20,14 @@ from device_runtime.station.access import (
 from device_runtime.station.intake import HeldElsewhereError
 from device_runtime.station.language import speak_to_each_reader
 from device_runtime.station.microscope import Microscope
+from device_runtime.station.models import OtherModelError
 from device_runtime.station.options import StationOptions
 from device_runtime.station.routes.backups import backup_routes
 from device_runtime.station.routes.capture import capture_routes
 from device_runtime.station.routes.corrections import correction_routes
 from device_runtime.station.routes.exchange import MAX_FORM_BYTES, sent
 from device_runtime.station.routes.fields import field_routes
+from device_runtime.station.routes.learning import learning_routes
 from device_runtime.station.routes.report import report_routes
 from device_runtime.station.routes.review import review_routes
 from device_runtime.station.routes.second_reading import second_reading_routes
@@ -36,6 +38,7 @@ _COOKIE = "smearkit_session"
 _STATUS = {
     NotFoundError: 404,
     StaleViewError: 409,
+    OtherModelError: 409,
     TooManyTriesError: 429,
     CameraError: 503,
     StorageError: 507,
@@ -91,6 +94,7 @@ def create_app(
     app.register_blueprint(slide_routes(microscope, options))
     app.register_blueprint(capture_routes(microscope))
     app.register_blueprint(backup_routes(microscope))
+    app.register_blueprint(learning_routes(microscope))
     for routes in (
         field_routes,
         review_routes,

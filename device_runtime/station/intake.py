@@ -18,6 +18,7 @@ from device_runtime.reports.languages import _
 from device_runtime.screening.field import screen_field
 from device_runtime.screening.registration import Pattern
 from device_runtime.screening.repeats import CellNumbers
+from device_runtime.station.models import Models
 from device_runtime.system.files import FileIdentity
 from device_runtime.system.threads import available_cores
 
@@ -44,8 +45,8 @@ class HeldElsewhereError(SmearkitError):
 class Intake:
     """Pictures are screened one at a time, with a few waiting their `turn`."""
 
-    def __init__(self, records: Records, bundle: Bundle, reserved_bytes: int) -> None:
-        self._records, self._bundle, self._reserved_bytes = records, bundle, reserved_bytes
+    def __init__(self, records: Records, models: Models, reserved_bytes: int) -> None:
+        self._records, self._models, self._reserved_bytes = records, models, reserved_bytes
         self._turns = threading.Condition()
         self._waiting = 0
         self._screening = threading.Lock()
@@ -58,16 +59,21 @@ class Intake:
     def has_room_for(self, size: int) -> bool:
         return self.free_bytes - size >= self._reserved_bytes
 
+    def _bundle_of(self, slide: Slide) -> Bundle:
+        """All of a slide's scores come from one bundle, or they could not be ranked together."""
+        if bundle := self._models.find(slide.bundle_identity):
+            return bundle
+        raise SmearkitError(
+            _(
+                "The model was updated after this slide was started. Review and finish the "
+                "slide, and start it again to count more cells."
+            )
+        )
+
     @contextmanager
     def turn(self, slide_id: int) -> Iterator[None]:
         with self._turns:
-            if self._records.slides.require_open(slide_id).bundle_identity != self._bundle.identity:
-                raise SmearkitError(
-                    _(
-                        "The model was updated after this slide was started. Review and finish the "
-                        "slide, and start it again to count more cells."
-                    )
-                )
+            self._bundle_of(self._records.slides.require_open(slide_id))
             if not self.has_room_for(0):
                 raise StorageError(
                     _(
@@ -117,8 +123,8 @@ class Intake:
     ) -> Field:
         """A picture that is not counted raises its reason, and leaves no record."""
         with self._screening:
-            field = StoredField.of(screen_field(self._bundle, picture, threads=_THREADS))
             slide = self._records.slides.get(slide_id)
+            field = StoredField.of(screen_field(self._bundle_of(slide), picture, threads=_THREADS))
             numbers, pattern = self._cell_numbers(slide), Pattern.of(field.boxes)
             seen = Sightings(numbers.identify(pattern), field.cells.scores, field.flagged)
             with self._records.database.transaction():

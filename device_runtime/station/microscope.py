@@ -19,6 +19,9 @@ from device_runtime.reports.languages import _
 from device_runtime.reports.rejections import word_error
 from device_runtime.station.hands_free import HandsFreeCapture
 from device_runtime.station.intake import RESERVED_BYTES, Intake
+from device_runtime.station.learning import Learning
+from device_runtime.station.models import Models
+from device_runtime.station.track_record import TrackRecord
 from device_runtime.system.files import FileIdentity
 
 
@@ -37,9 +40,9 @@ class Microscope:
             camera.pass_over(lambda file: bool(records.fields.slides_holding(file)))
             return camera
 
-        self.records, self.bundle = records, bundle
+        self.records, self.models = records, Models(records.database, bundle)
         self.revision = 0
-        self.intake = Intake(records, bundle, reserved_bytes)
+        self.intake = Intake(records, self.models, reserved_bytes)
         self._blanks: dict[str, Any] = records.setting("blanks") or {}
         exposures = {name: blank["exposure"] for name, blank in self._blanks.items()}
         self.feed = LiveFeed(connect_to_unused_pictures, exposures)
@@ -47,8 +50,16 @@ class Microscope:
         self.hands_free = HandsFreeCapture(
             self.feed, lambda slide_id: self.capture(slide_id, hands_free=True), self._is_short
         )
+        self.track_record = TrackRecord(records.database)
+        self.learning = Learning(records.database, self.models, self.track_record)
+
+    @property
+    def bundle(self) -> Bundle:
+        """The one that a new slide gets."""
+        return self.models.in_use
 
     def close(self) -> None:
+        self.learning.close()
         self.feed.close()
         self.hands_free.close()
 

@@ -1,13 +1,20 @@
-"""Made-up microscopes, from the shipped bundle's own reference features."""
+"""Made-up microscopes: from the shipped bundle's own reference features, and from drawn slides."""
 
+import io
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
-from device_runtime.model.bundle import REFERENCE
+from device_runtime.imaging.previews import encode_jpeg
+from device_runtime.model.bundle import REFERENCE, SELF_TEST
 from device_runtime.model.cell_classes import PARASITES, CellClass
 from device_runtime.model.cell_table import CellTable
+from device_runtime.model.head import load_head
 from device_runtime.model.linear_head import LinearHead
+from device_runtime.model.packing import self_test
+from device_runtime.synthetic.fields import Look, draw_field
+from tests.support.bundles import repack
 
 
 def head_of(bundle):
@@ -34,3 +41,33 @@ def dirty_slides(bundle, names, parasites=12, seed=0, dirty=20):
         weights = np.repeat([1, 33, 1], [20, 60, parasites]).astype(float)
         slides.append(replace(cells, weights=weights, groups=np.full(len(cells), name)))
     return CellTable.joined(slides)
+
+
+def dull_bundle(path, bundle, by=6):
+    """It ranks as the shipped one does, and flags far too little. So adapting has work to do."""
+    head = head_of(bundle).corrected(0, -by).source()
+    scorer = replace(bundle.scorer, head=load_head("softmax", head), first_look=None)
+    with np.load(io.BytesIO(bundle.members[SELF_TEST])) as stored:
+        test = self_test(scorer, stored["cells"])
+    return repack(path, {"head.py": head, SELF_TEST: test})
+
+
+@cache
+def _drawn(seed, parasitaemia):
+    field = draw_field(seed, (800, 600), parasitaemia, Look(diameter=52))
+    return encode_jpeg(field.pixels, 93), field.outlines.centres[field.parasitized]
+
+
+def read_slide(operator, seed, parasitaemia=0.1, verdicts=("not_parasite", "parasite")):
+    """One drawn field, reviewed by its truth and finished. `verdicts` are for no and for yes."""
+    jpeg, parasites = _drawn(seed, parasitaemia)
+
+    def verdict(cell):
+        x, y, width, height = cell["box"]
+        offsets = np.abs(parasites - (x + width / 2, y + height / 2))
+        return verdicts[bool((offsets < width / 3).all(axis=1).any())]
+
+    operator.start(f"S{seed}")
+    operator.upload(jpeg)
+    operator.review(verdict)
+    operator.do(f"{operator.path}/finish")

@@ -1,3 +1,5 @@
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -5,26 +7,41 @@ import click
 
 from device_runtime.cli import options
 from device_runtime.errors import SmearkitError
-from device_runtime.model.bundle import load_bundle
+from device_runtime.model.bundle import Bundle, load_bundle
+from device_runtime.records.judged_slides import JudgedSlide, judged_slide, slide_name
+from device_runtime.records.records import Records
+from device_runtime.records.sources import open_sources
 from device_runtime.system.versions import encode_indented
 from toolkit.commands import training_options
 from toolkit.datasets.label_formats.classes import Meaning
-from toolkit.datasets.sources import load_sources
+from toolkit.datasets.sources import load_sources, sort_out_records
 from toolkit.datasets.splits import Part
-from toolkit.evaluation.field_metrics import by_laboratory, laboratory_metrics, score_fields
-from toolkit.evaluation.metrics import cell_metrics, score_cells
-from toolkit.evaluation.robustness import spoiled_metrics
-from toolkit.evaluation.summaries import cells_line, fields_line, spoiled_line
+from toolkit.evaluation.measuring import REVIEWED, SINGLE_CELLS, Measured, made_from, measure
+from toolkit.evaluation.paired import paired_differences
+from toolkit.evaluation.summaries import (
+    cells_line,
+    differences_line,
+    fields_line,
+    reviewed_line,
+    spoiled_line,
+)
 
 
 @click.command()
 @click.argument("paths", nargs=-1, metavar="PATH...")
 @training_options.negatives
 @training_options.classes
-@options.bundle
+@click.option(
+    "--bundle",
+    "bundle_paths",
+    type=options.FILE,
+    multiple=True,
+    envvar="SMEARKIT_BUNDLE",
+    help="Repeat it to compare bundles with the first.  [default: the field model]",
+)
 @options.as_json
 @click.option(
-    "--unseen", is_flag=True, help="Leave out the patients and runs that made the bundle."
+    "--unseen", is_flag=True, help="Leave out the patients, runs and slides that made a bundle."
 )
 @click.option(
     "--spoiled",
@@ -35,52 +52,94 @@ def evaluate(
     paths: tuple[str, ...],
     negatives: tuple[Path, ...],
     classes: dict[str, Meaning],
-    bundle_path: Path | None,
+    bundle_paths: tuple[Path, ...],
     as_json: bool,
     unseen: bool,
     spoiled: bool,
 ) -> None:
-    """Measure a bundle on class folders of cells, labelled fields, or negative fields."""
+    """Measure bundles on single cells, labelled or negative fields, or a station's backups."""
     if not (paths or negatives):
         raise SmearkitError("name the data to measure on")
-    bundle = load_bundle(bundle_path)
-    given = load_sources(paths, negatives, classes)
-    if given.parasites:
-        raise SmearkitError(f"{given.parasites[0].source}: crops of parasites serve only to train")
-    cells, fields = given.cells, given.fields
-    used = bundle.manifest.training_data
-    parts = (used.training, used.validation) if used else ()
-    seen = {group for part in parts for group in (*part.patients, *part.runs)}
-    fresh = Part(
-        [c for c in cells if c.patient not in seen], [f for f in fields if f.run not in seen]
-    )
-    data = fresh if unseen else given
-    if not (data.cells or data.fields):
-        raise SmearkitError(f"{(*paths, *negatives)[0]}: all of it was used to make the bundle")
-    familiar = {
+    bundles = [load_bundle(path) for path in bundle_paths or [None]]
+    stations, others = sort_out_records(paths)
+    data = load_sources(others, negatives, classes)
+    if data.parasites:
+        raise SmearkitError(f"{data.parasites[0].source}: crops of parasites serve only to train")
+    with open_sources(stations) if stations else nullcontext() as records:
+        slides = _reviewed(records, stations[0]) if records else []
+        if unseen:
+            data, slides = _without(set().union(*map(made_from, bundles)), data, slides)
+        if not (data.cells or data.fields or slides):
+            raise SmearkitError(f"{(*paths, *negatives)[0]}: all of it was used to make the bundle")
+        familiar = [_familiar(bundle, data, slides) for bundle in bundles]
+        measured = [measure(bundle, data, records, slides, spoiled=spoiled) for bundle in bundles]
+    each = [
+        {"bundle": bundle.name, "seen_in_training": seen, **one.figures}
+        for bundle, seen, one in zip(bundles, familiar, measured, strict=True)
+    ]
+    differences = list(_differences(bundles, measured))
+    if as_json:
+        whole = {"bundles": each, "differences": differences}
+        click.echo(encode_indented(whole if differences else each[0]))
+        return
+    for figures in each:
+        for line in _lines(figures):
+            click.echo(f"{figures['bundle']}, {line}" if differences else line)
+    for one in differences:
+        heading = "{bundle} less {against}, {data} (slides: {slides})".format_map(one)
+        click.echo(f"{heading}: {differences_line(one['measures'])}")
+
+
+def _reviewed(records: Records, source: Path) -> list[JudgedSlide]:
+    slides = list(records.slides)
+    usable = (slide for slide in slides if slide.is_counted and slide.is_workable)
+    judged = [one for slide in usable if (one := judged_slide(records, slide))]
+    why = "are void, drawn, unreviewed or without their pictures"
+    if not judged:
+        raise SmearkitError(f"{source}: nothing to measure on; its {len(slides)} slides {why}")
+    if len(judged) < len(slides):
+        click.echo(f"Left out: {len(slides) - len(judged)} slides that {why}.", err=True)
+    return judged
+
+
+def _without(
+    seen: Collection[str], data: Part, slides: Sequence[JudgedSlide]
+) -> tuple[Part, list[JudgedSlide]]:
+    return data.apart_from(seen), [one for one in slides if slide_name(one.slide) not in seen]
+
+
+def _familiar(bundle: Bundle, data: Part, slides: Sequence[JudgedSlide]) -> dict[str, int]:
+    fresh, fresh_slides = _without(made_from(bundle), data, slides)
+    counts = {
         "cells": len(data.cells) - len(fresh.cells),
         "fields": len(data.fields) - len(fresh.fields),
-    }
-    if any(familiar.values()):
-        note = "{cells} cells and {fields} fields made this bundle; --unseen leaves them out."
-        click.echo(note.format_map(familiar), err=True)
+    } | ({"slides": len(slides) - len(fresh_slides)} if slides else {})
+    if any(counts.values()):
+        made = " and ".join(f"{count} {name}" for name, count in counts.items())
+        click.echo(f"{made} made this bundle, {bundle.name}; --unseen leaves them out.", err=True)
+    return counts
 
-    figures: dict[str, Any] = {"bundle": bundle.name, "seen_in_training": familiar, "cells": None}
-    if data.cells:
-        scores = score_cells(bundle.scorer, data.cells)
-        figures["cells"] = cell_metrics(data.labels, scores, bundle.threshold)
-    scored = score_fields(bundle, data.fields)
-    figures["laboratories"] = laboratory_metrics(scored)
-    if spoiled:
-        figures["spoiled"] = {
-            name: spoiled_metrics(bundle, own) for name, own in by_laboratory(scored).items()
-        }
-    if as_json:
-        click.echo(encode_indented(figures))
-        return
-    if data.cells:
-        click.echo(f"Single cells: {cells_line(figures['cells'])}")
+
+def _differences(
+    bundles: Sequence[Bundle], measured: Sequence[Measured]
+) -> Iterator[dict[str, Any]]:
+    for bundle, one in zip(bundles[1:], measured[1:], strict=True):
+        for name, scores in one.scores.items():
+            yield {
+                "bundle": bundle.name,
+                "against": bundles[0].name,
+                "data": name,
+                "slides": scores.slides,
+                "measures": paired_differences(measured[0].scores[name], scores),
+            }
+
+
+def _lines(figures: dict[str, Any]) -> Iterator[str]:
+    if figures["cells"]:
+        yield f"{SINGLE_CELLS}: {cells_line(figures['cells'])}"
     for name, laboratory in figures["laboratories"].items():
-        click.echo(f"{name}: {fields_line(laboratory)}")
+        yield f"{name}: {fields_line(laboratory)}"
         for how, kept in figures.get("spoiled", {}).get(name, {}).items():
-            click.echo(f"{name}, {how}: {spoiled_line(kept)}")
+            yield f"{name}, {how}: {spoiled_line(kept)}"
+    if figures["reviewed"]:
+        yield f"{REVIEWED}: {reviewed_line(figures['reviewed'])}"

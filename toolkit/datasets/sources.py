@@ -6,6 +6,8 @@ from itertools import chain
 from pathlib import Path
 
 from device_runtime.errors import SmearkitError
+from device_runtime.records.backups.reading import is_backup
+from device_runtime.records.database import DATABASE_FILE
 from toolkit.datasets.cells import CLASS_FOLDERS, TFDS_SOURCE, load_cells
 from toolkit.datasets.class_folders import holds_classes
 from toolkit.datasets.fields import (
@@ -17,6 +19,16 @@ from toolkit.datasets.fields import (
 from toolkit.datasets.label_formats.classes import Meaning
 from toolkit.datasets.parasites import STAGES, ParasiteCrop, load_parasites
 from toolkit.datasets.splits import Part
+
+
+def sort_out_records(sources: Sequence[str]) -> tuple[list[Path], list[str]]:
+    """A station's backups and data folders, and then the other sources."""
+    records = [
+        path
+        for path in map(Path, sources)
+        if (is_backup(path) if path.is_file() else (path / DATABASE_FILE).is_file())
+    ]
+    return records, [source for source in sources if Path(source) not in records]
 
 
 def load_sources(

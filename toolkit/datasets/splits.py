@@ -102,6 +102,11 @@ class Part:
             [crop for crop in self.parasites if not crop.source.startswith(names)],
         )
 
+    def apart_from(self, groups: Collection[str]) -> "Part":
+        """Without the cells and fields of those patients and runs."""
+        cells = [cell for cell in self.cells if cell.patient not in groups]
+        return Part(cells, [one for one in self.fields if one.run not in groups])
+
     @property
     def labels(self) -> Array:
         return np.array([cell.parasitized for cell in self.cells], bool)

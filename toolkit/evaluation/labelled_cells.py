@@ -1,6 +1,8 @@
 """A labelled field's cells as rows of features, to fit a head on or to hold one to."""
 
+import logging
 import zlib
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -8,11 +10,30 @@ from device_runtime.array_types import Array
 from device_runtime.model.bundle import Bundle
 from device_runtime.model.cell_table import CellTable, Known
 from device_runtime.screening.recalling import recall_candidates
+from device_runtime.system.threads import map_ahead
 from toolkit.datasets.fields import LabelledField
 from toolkit.datasets.matching import box_centres, within_any
 from toolkit.evaluation.field_metrics import score_field
 
 _PLAIN_BELOW, _PLAIN_CELLS = 0.02, 24
+_MAX_FIELDS = 800
+_log = logging.getLogger(__name__)
+
+
+def labelled_tables(
+    bundle: Bundle, fields: Sequence[LabelledField], threads: int | None = None
+) -> Iterator[CellTable]:
+    """Grouped by run. Of very many fields a sample is taken, which bounds time and memory."""
+    if len(fields) > _MAX_FIELDS:
+        _log.info("Using %d of the %d fields, at random", _MAX_FIELDS, len(fields))
+        drawn = np.random.default_rng(0).choice(len(fields), _MAX_FIELDS, replace=False)
+        fields = [fields[index] for index in np.sort(drawn)]
+    tables = map_ahead(lambda one: labelled_table(bundle, one, one.run), fields, threads)
+    for field, table in zip(fields, tables, strict=True):
+        if table:
+            yield table
+        else:
+            _log.warning("%s: left out, since it fails the quality check", field.path)
 
 
 def labelled_table(

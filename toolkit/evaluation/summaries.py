@@ -1,11 +1,14 @@
-"""Metrics as lines for the terminal. Brackets hold exact 95% intervals."""
+"""Metrics as lines for the terminal. Brackets hold 95% intervals."""
 
-from device_runtime.model.provenance import CellFigures, FieldFigures
+from collections.abc import Mapping
+
+from device_runtime.model.provenance import CellFigures, FieldFigures, WeightedFigures
+from toolkit.evaluation.paired import MIN_SLIDES, Difference
 from toolkit.evaluation.robustness import SpoiledFigures
 
 
 def _figure(
-    figures: CellFigures | FieldFigures, key: str, label: str, unit: str = ".1%"
+    figures: CellFigures | FieldFigures | WeightedFigures, key: str, label: str, unit: str = ".1%"
 ) -> str | None:
     if (value := getattr(figures, key)) is None:
         return None
@@ -39,6 +42,26 @@ def fields_line(figures: FieldFigures) -> str:
         + f" of {figures.white_cells_labelled}" * bool(figures.white_cells_labelled),
     ]
     return "; ".join(filter(None, parts))
+
+
+def reviewed_line(figures: WeightedFigures) -> str:
+    parts = [
+        _figure(figures, "sensitivity", "sensitivity"),
+        _figure(figures, "sensitivity_at_15", "sensitivity where 15 in 1,000 are flagged"),
+        _figure(figures, "on_first_page", "on the first page"),
+        _figure(figures, "false_flags_per_1000", "false flags per 1,000", ".2f"),
+        _figure(figures, "unjudged_flags_per_1000", "unjudged flags per 1,000", ".2f"),
+    ]
+    return "; ".join(filter(None, parts))
+
+
+def differences_line(differences: Mapping[str, Difference]) -> str:
+    parts = []
+    for name, one in differences.items():
+        unit = "+.2f" if name.endswith("1000") else "+.3f"
+        ends = one.interval and f"{one.interval[0]:{unit}}, {one.interval[1]:{unit}}"
+        parts.append(f"{name} {one.difference:{unit}} [{ends or f'needs {MIN_SLIDES} slides'}]")
+    return "; ".join(parts)
 
 
 def spoiled_line(figures: SpoiledFigures) -> str:

@@ -4,7 +4,6 @@ import msgspec
 from flask import Blueprint, request
 
 from device_runtime.errors import SmearkitError
-from device_runtime.model.calibration import rates_in_use
 from device_runtime.records.entries import read_entry
 from device_runtime.records.rows import Slide
 from device_runtime.records.search import NEWEST, STATES, Query, operators, search_slides
@@ -67,7 +66,7 @@ def slide_routes(microscope: Microscope, options: StationOptions) -> Blueprint:
     @routes.post("/api/slides")
     def start() -> Json:
         entry, bundle = read_entry(form()), microscope.bundle
-        rates = rates_in_use(bundle, records.database.data_dir)
+        rates = microscope.track_record.rates_for_new_slide(bundle)
         earlier = other_slides(records, records.stations.own_id, entry.sample_id)
         slide_id = records.slides.start(entry, now(), bundle, rates, options.settings)
         return {"id": slide_id} | ({"used_before": earlier} if earlier else {})

@@ -13,6 +13,7 @@ from device_runtime.reports.slide_wording import DISCLAIMER, DRAWN_NOTICE, HEADL
 from device_runtime.station.microscope import Microscope
 from device_runtime.station.options import StationOptions
 from device_runtime.station.routes.exchange import MAX_UPLOAD_BYTES, Json, form
+from device_runtime.station.routes.learning import model_notice
 
 
 def _camera_json(microscope: Microscope) -> Json:
@@ -55,6 +56,7 @@ def station_routes(microscope: Microscope, options: StationOptions) -> Blueprint
             "max_upload_bytes": MAX_UPLOAD_BYTES,
             "can_shut_down": bool(options.shutdown_command),
             "notice": notice.read_text(encoding="utf-8") if notice and notice.exists() else "",
+            "model_notice": model_notice(microscope),
         }
 
     @routes.post("/api/station")

@@ -4,6 +4,7 @@ import "./backups.js";
 import "./capture.js";
 import "./corrections.js";
 import "./history.js";
+import "./learning.js";
 import "./review.js";
 import "./result.js";
 import "./settings.js";

@@ -6,7 +6,7 @@ export const byId = (id) => document.getElementById(id);
 export const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 
 export function element(tag, attributes = {}, ...children) {
-  const drawn = ["svg", "image", "polygon", "rect", "circle"].includes(tag);
+  const drawn = ["svg", "image", "polygon", "rect", "circle", "line", "text", "title"].includes(tag);
   const node = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") node[name] = value;

@@ -14,12 +14,12 @@ from tests.support.adapting import dirty_slides, head_of
 
 
 def adapted(bundle, cells):
-    return open_bundle(io.BytesIO(adapt_bundle(bundle, cells)))
+    return open_bundle(io.BytesIO(adapt_bundle(bundle, [cells])))
 
 
 def refusal(bundle, cells):
     with pytest.raises(NotAdaptedError) as raised:
-        adapt_bundle(bundle, cells)
+        adapt_bundle(bundle, [cells])
     return raised.value.refusal
 
 
@@ -71,7 +71,7 @@ def test_negative_slides_alone_lower_the_false_flags_and_cost_no_parasites(bundl
 
 
 def test_an_adapted_bundle_is_judged_only_on_slides_that_it_has_not_seen(bundle, child, slides):
-    assert refusal(child, slides).figures == {"slides": 2, "verdicts": 200}
+    assert refusal(child, slides).figures == {"slides": 2, "verdicts": 192}
     later = dirty_slides(bundle, "efgh", seed=2)
     worse = replace(child, members={**child.members, "head.py": bundle.members["head.py"]})
     made = adapted(worse, CellTable.joined([slides, later]))
@@ -115,7 +115,7 @@ def test_infected_slides_that_were_passed_as_clean_are_refused(bundle):
 def test_too_little_data_is_answered_with_what_is_lacking(bundle):
     lacking = refusal(bundle, dirty_slides(bundle, "a", parasites=4))
     assert lacking.cause == Cause.TOO_LITTLE
-    assert lacking.figures == {"slides": 1, "verdicts": 116, "parasites": 6}
+    assert lacking.figures == {"slides": 1, "verdicts": 108, "parasites": 6}
 
 
 def test_unjudged_cells_teach_nothing(bundle, child, slides):

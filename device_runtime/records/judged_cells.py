@@ -1,0 +1,86 @@
+"""The judged cells of many slides, looked at again in their stored pictures."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from device_runtime.imaging.illumination import lit_view
+from device_runtime.imaging.pictures import read_picture
+from device_runtime.model.candidates import Candidates
+from device_runtime.model.cell_table import CellTable, Known
+from device_runtime.model.scoring import Scorer
+from device_runtime.records.judged_slides import JudgedField, JudgedSlide, judged_slide, slide_name
+from device_runtime.records.records import Records
+from device_runtime.records.rows import Slide
+from device_runtime.screening.recalling import recall_candidates
+from device_runtime.system.threads import map_ahead
+
+MAX_SLIDES = 200
+# With more, the work grows and the head gains little. Each limit holds for fields with a parasite,
+# and again for the rest.
+_MAX_FIELDS, _MAX_VERDICTS = 400, 1500
+_UNJUDGED_CELLS = 3000
+
+
+def stored_candidates(records: Records, slide: Slide, field_id: int) -> Candidates:
+    view = lit_view(read_picture(records.fields.jpeg(field_id)).pixels)
+    outlines = records.fields.cell_map(field_id).outlines.moved(-view.origin[0], -view.origin[1])
+    return recall_candidates(view, outlines, widened=not slide.worded_result)
+
+
+def judged_cells(
+    records: Records,
+    slides: Iterable[Slide],
+    scorer: Scorer,
+    threads: int | None = None,
+    progress: Callable[[float], None] = lambda _share: None,
+) -> Iterator[CellTable]:
+    """Parts of one table, grouped by slide. Of many fields, a sample stands for the rest."""
+    judged: list[JudgedSlide] = []
+    for slide in slides:
+        progress(0)
+        judged += filter(None, [judged_slide(records, slide)])
+
+    def look(job: tuple[Slide, JudgedField]) -> CellTable:
+        slide, field = job
+        seen = stored_candidates(records, slide, field.id)
+        cells = seen.surroundings[field.cells], seen.unusual[field.cells]
+        return CellTable.of(scorer, *cells, field.known, field.weights, slide_name(slide))
+
+    jobs = _sampled(judged)
+    for done, table in enumerate(map_ahead(look, jobs, threads), start=1):
+        progress(done / len(jobs))
+        yield table
+    for one in judged:
+        name = slide_name(one.slide)
+        for known, count in (Known.UNJUDGED, one.unlisted), (Known.PARASITE, one.unfound_parasites):
+            if count:
+                yield CellTable.unscored(scorer, known, count, name)
+
+
+def _sampled(slides: Sequence[JudgedSlide]) -> list[tuple[Slide, JudgedField]]:
+    """Parasites are few and precious, so their fields are drawn apart from the others."""
+    rng = np.random.default_rng(0)
+    fields = [(one.slide, field) for one in slides for field in one.fields]
+    infected = np.array([Known.PARASITE in field.known for _, field in fields], bool)
+    verdicts = np.array([np.sum(field.known != Known.UNJUDGED) for _, field in fields], int)
+    scales = np.zeros(len(fields))
+    for kind in infected, ~infected:
+        order = rng.permutation(np.flatnonzero(kind))
+        if len(drawn := order[:_MAX_FIELDS]):
+            drawn = drawn[: 1 + np.searchsorted(np.cumsum(verdicts[drawn]), _MAX_VERDICTS)]
+            scales[drawn] = len(order) / len(drawn)
+    drawn = np.flatnonzero(scales)
+    with_unjudged = sum(Known.UNJUDGED in fields[index][1].known for index in drawn)
+    each = max(1, _UNJUDGED_CELLS // max(1, with_unjudged))
+    return [(fields[n][0], _thinned(fields[n][1], scales[n], each, rng)) for n in drawn]
+
+
+def _thinned(field: JudgedField, scale: float, most: int, rng: np.random.Generator) -> JudgedField:
+    """Every judged cell, and at `most` so many of the others."""
+    unjudged = rng.permutation(np.flatnonzero(field.known == Known.UNJUDGED))
+    weights = field.weights * scale
+    weights[unjudged[:most]] *= max(1, len(unjudged) / most)
+    kept = np.setdiff1d(np.arange(len(weights)), unjudged[most:])
+    return replace(field, cells=field.cells[kept], known=field.known[kept], weights=weights[kept])

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+from device_runtime.counting.own_rates import Change, OwnRates, SlideMeasures, own_rates
+from device_runtime.counting.rates import ErrorRates, Rate
+from device_runtime.counting.thin_film import Outcome, judge_slide
+from device_runtime.model.calibration import calibrate, rates_in_use, store_own_rates
+from tests.support.reviews import tally
+
+STAIN = np.array([0.2, 0.45, 0.25])
+
+
+def slides(count, flags=6, stain=1, caught=None, bundle="b", seed=0):
+    """With the differences that a steady station's slides might have."""
+    rng = np.random.default_rng(seed)
+    return [
+        SlideMeasures(
+            number,
+            "",
+            bundle,
+            tuple(STAIN * stain * rng.lognormal(0, 0.12) * rng.lognormal(0, 0.04, 3)),
+            None if caught else (int(rng.poisson(flags * rng.lognormal(0, 0.4))), 5000),
+            caught and (caught, 20),
+        )
+        for number in range(count)
+    ]
+
+
+def test_a_rate_needs_five_slides_that_the_same_bundle_screened():
+    few = slides(4) + slides(4, caught=0.8) + slides(9, bundle="other")
+    assert own_rates(few, "b") == OwnRates()
+    rates = own_rates(few + slides(1) + slides(1, caught=0.8), "b")
+    assert (rates.false_flags.groups, rates.false_flags.trials) == (5, 25_000)
+    assert rates.sensitivity == Rate(80, 100, 5, 0)
+
+
+def test_a_steady_station_is_seldom_told_of_a_change():
+    told = [own_rates(slides(10 + seed % 30, seed=seed), "b").change for seed in range(200)]
+    assert told.count(None) >= 196
+
+
+@pytest.mark.parametrize(
+    ("now", "change"),
+    [
+        ({"stain": 0.5}, Change.STAIN),
+        ({"stain": np.array([1.5, 1, 1])}, Change.STAIN),
+        ({"flags": 90}, Change.FLAGS),
+    ],
+)
+def test_a_change_shows_within_a_few_slides_and_becomes_the_norm(now, change):
+    def after(count):
+        return own_rates(slides(25) + slides(count, seed=1, **now), "b")
+
+    assert after(1).false_flags
+    assert after(4) == OwnRates(change=change)
+    assert after(20).false_flags
+
+
+def test_own_rates_narrow_the_result_before_review_and_still_hold_the_truth(bundle, tmp_path):
+    store_own_rates(bundle, own_rates(slides(9) + slides(9, caught=0.85), "b"), tmp_path)
+    flags = tally(5000, round(5000 * (0.03 * 0.85 + 0.0012)))
+    result = judge_slide(flags, rates_in_use(bundle, tmp_path))
+    assert result.outcome == Outcome.PARASITES_SUSPECTED
+    assert result.parasitaemia_percent == pytest.approx(3, abs=0.1)
+    assert 1.5 < result.interval_percent[0] < 3 < result.interval_percent[1] < 15
+    assert result.clean_limit < judge_slide(flags, bundle.rates).clean_limit
+
+
+def test_after_a_change_nothing_that_was_measured_here_is_used(bundle, tmp_path):
+    calibrate(bundle, {"clean": tally(5000, 1)}, tmp_path)
+    store_own_rates(bundle, OwnRates(change=Change.STAIN), tmp_path)
+    assert rates_in_use(bundle, tmp_path) == bundle.rates
+
+
+def test_a_sensitivity_from_here_gives_no_figure_without_false_flags_from_here():
+    rates = ErrorRates(Rate(1, 5000, 5, 0), Rate(80, 100, 5, 0), sensitivity_here=True)
+    assert judge_slide(tally(5000, 200), rates).parasitaemia_percent is None

@@ -1,0 +1,84 @@
+import io
+from pathlib import Path
+
+import click
+
+from device_runtime.adaptation.adapting import adapt_bundle, require_adaptable
+from device_runtime.cli import options
+from device_runtime.errors import SmearkitError
+from device_runtime.model.bundle import DEFAULT_BUNDLE, load_bundle, open_bundle
+from device_runtime.records.judged_cells import MAX_SLIDES, judged_cells
+from device_runtime.records.judged_slides import latest, slide_name
+from device_runtime.records.sources import open_sources
+from device_runtime.reports.adapting import before_and_after
+from device_runtime.system.files import write_atomically
+from device_runtime.system.threads import prepare_for_threads
+from device_runtime.system.versions import encode_indented
+from toolkit.commands import training_options
+from toolkit.datasets.label_formats.classes import Meaning
+from toolkit.datasets.sources import load_sources, sort_out_records
+from toolkit.evaluation.labelled_cells import labelled_tables
+
+_LEFT_OUT = (
+    "Slides left out: {}. They are void, drawn, unreviewed or without their pictures, or outside "
+    "the sample that is taken from the latest {}."
+)
+
+
+@click.command()
+@click.argument("sources", nargs=-1, metavar="SOURCE...")
+@click.option(
+    "--out",
+    type=options.FILE,
+    required=True,
+    callback=options.must_end_in(".zip"),
+    help="The bundle to write, FILE.zip.",
+)
+@options.bundle
+@training_options.negatives
+@training_options.classes
+@options.threads
+@options.as_json
+def adapt(
+    sources: tuple[str, ...],
+    out: Path,
+    bundle_path: Path | None,
+    negatives: tuple[Path, ...],
+    classes: dict[str, Meaning],
+    threads: int | None,
+    as_json: bool,
+) -> None:
+    """Fit a bundle's head to one microscope, from backups, a data folder or labelled fields.
+
+    Nothing is written unless the new bundle is no worse on slides that it has not seen.
+    """
+    if not (sources or negatives):
+        raise SmearkitError("name the backups, data folder or labelled fields to learn from")
+    if out.resolve() in {x.resolve() for x in (*map(Path, sources), bundle_path or DEFAULT_BUNDLE)}:
+        raise SmearkitError(f"{out}: is an input too; choose another --out")
+    bundle = load_bundle(bundle_path)
+    require_adaptable(bundle)
+    stations, others = sort_out_records(sources)
+    labelled = load_sources(others, negatives, classes)
+    if crops := labelled.cells or labelled.parasites:
+        raise SmearkitError(
+            f"{crops[0].source}: holds single cells, and adapting needs whole fields"
+        )
+    prepare_for_threads()
+    tables = list(labelled_tables(bundle, labelled.fields, threads))
+    if stations:
+        with open_sources(stations) as records:
+            slides = latest(records.slides.counted(), MAX_SLIDES)
+            tables += judged_cells(records, slides, bundle.scorer, threads)
+            used = {str(table.groups[0]) for table in tables}
+            if left := sum(slide_name(slide) not in used for slide in records.slides):
+                click.echo(_LEFT_OUT.format(left, MAX_SLIDES), err=True)
+    content = adapt_bundle(bundle, tables)
+    write_atomically(out, content)
+    made = open_bundle(io.BytesIO(content))
+    assert made.manifest.adaptation
+    if as_json:
+        click.echo(encode_indented({"bundle": made.name, "adaptation": made.manifest.adaptation}))
+    else:
+        click.echo(f"{out}: {made.name}, adapted from {bundle.name}.")
+        click.echo("\n".join(before_and_after(made.manifest.adaptation)))
