@@ -1,15 +1,17 @@
 """The judged cells of many slides, looked at again in their stored pictures."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
+from device_runtime.adaptation.adapting import seen_slides
 from device_runtime.imaging.illumination import lit_view
 from device_runtime.imaging.pictures import read_picture
+from device_runtime.model.bundle import Bundle
 from device_runtime.model.candidates import Candidates
 from device_runtime.model.cell_table import CellTable, Known
-from device_runtime.model.scoring import Scorer
 from device_runtime.records.judged_slides import JudgedField, JudgedSlide, judged_slide, slide_name
 from device_runtime.records.records import Records
 from device_runtime.records.rows import Slide
@@ -17,9 +19,9 @@ from device_runtime.screening.recalling import recall_candidates
 from device_runtime.system.threads import map_ahead
 
 MAX_SLIDES = 200
-# With more, the work grows and the head gains little. Each limit holds for fields with a parasite,
-# and again for the rest.
-_MAX_FIELDS, _MAX_VERDICTS = 400, 1500
+_MAX_FIELDS = {Known.PARASITE: 400, Known.NOT_PARASITE: 400, Known.UNJUDGED: 50}
+"""By the weightiest thing that is known in a field. They bound the work, as do the next two."""
+_MAX_VERDICTS = 1500  # In each kind of field.
 _UNJUDGED_CELLS = 3000
 
 
@@ -32,11 +34,12 @@ def stored_candidates(records: Records, slide: Slide, field_id: int) -> Candidat
 def judged_cells(
     records: Records,
     slides: Iterable[Slide],
-    scorer: Scorer,
+    bundle: Bundle,
     threads: int | None = None,
     progress: Callable[[float], None] = lambda _share: None,
 ) -> Iterator[CellTable]:
     """Parts of one table, grouped by slide. Of many fields, a sample stands for the rest."""
+    scorer = bundle.scorer
     judged: list[JudgedSlide] = []
     for slide in slides:
         progress(0)
@@ -48,29 +51,35 @@ def judged_cells(
         cells = seen.surroundings[field.cells], seen.unusual[field.cells]
         return CellTable.of(scorer, *cells, field.known, field.weights, slide_name(slide))
 
-    jobs = _sampled(judged)
+    jobs = _sampled(judged, set(seen_slides(bundle)))
     for done, table in enumerate(map_ahead(look, jobs, threads), start=1):
         progress(done / len(jobs))
         yield table
     for one in judged:
         name = slide_name(one.slide)
-        for known, count in (Known.UNJUDGED, one.unlisted), (Known.PARASITE, one.unfound_parasites):
-            if count:
-                yield CellTable.unscored(scorer, known, count, name)
+        yield CellTable.unscored(scorer, Known.UNJUDGED, one.unlisted, name)  # So each has a row.
+        for _ in range(one.unfound_parasites):
+            yield CellTable.unscored(scorer, Known.PARASITE, 1, name)
 
 
-def _sampled(slides: Sequence[JudgedSlide]) -> list[tuple[Slide, JudgedField]]:
-    """Parasites are few and precious, so their fields are drawn apart from the others."""
+def _sampled(
+    slides: Sequence[JudgedSlide], seen: Collection[str]
+) -> list[tuple[Slide, JudgedField]]:
+    """Each kind of field is drawn apart, so that the rare ones are not crowded out.
+
+    So are the slides that the bundle has not `seen`, on which alone it can be tested.
+    """
     rng = np.random.default_rng(0)
     fields = [(one.slide, field) for one in slides for field in one.fields]
-    infected = np.array([Known.PARASITE in field.known for _, field in fields], bool)
+    kinds = np.array([field.known.max() for _, field in fields], int)
+    fresh = np.array([slide_name(slide) not in seen for slide, _ in fields], bool)
     verdicts = np.array([np.sum(field.known != Known.UNJUDGED) for _, field in fields], int)
-    scales = np.zeros(len(fields))
-    for kind in infected, ~infected:
-        order = rng.permutation(np.flatnonzero(kind))
-        if len(drawn := order[:_MAX_FIELDS]):
-            drawn = drawn[: 1 + np.searchsorted(np.cumsum(verdicts[drawn]), _MAX_VERDICTS)]
-            scales[drawn] = len(order) / len(drawn)
+    scales, ages = np.zeros(len(fields)), np.unique(fresh)
+    for (kind, most), age in product(_MAX_FIELDS.items(), ages):
+        order = rng.permutation(np.flatnonzero((kinds == kind) & (fresh == age)))
+        if len(drawn := order[: most // len(ages)]):
+            enough = np.searchsorted(np.cumsum(verdicts[drawn]), _MAX_VERDICTS // len(ages))
+            scales[drawn[: enough + 1]] = len(order) / len(drawn[: enough + 1])
     drawn = np.flatnonzero(scales)
     with_unjudged = sum(Known.UNJUDGED in fields[index][1].known for index in drawn)
     each = max(1, _UNJUDGED_CELLS // max(1, with_unjudged))

@@ -63,7 +63,7 @@ class Learning:
         self._wake.set()
 
     def _work(self) -> None:
-        self._track_record.refresh(self._models.in_use)  # Then the first slide need not wait.
+        self._track_record.refresh(self._models.in_use)
         while not self._closing:
             if self._models.state.wanted:
                 self._attempt()
@@ -95,5 +95,5 @@ class Learning:
         bundle, slides = self._models.in_use, own_finished_slides(self._records, MAX_SLIDES)
         require_adaptable(bundle)
         # One core, so that the live view and capture keep theirs.
-        cells = list(judged_cells(self._records, slides, bundle.scorer, 1, advance))
+        cells = list(judged_cells(self._records, slides, bundle, 1, advance))
         return adapt_bundle(bundle, cells, lambda: advance(1))

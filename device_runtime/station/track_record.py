@@ -24,17 +24,24 @@ class TrackRecord:
         self._records = Records(database)  # Its own, so that the open slide's census stays cached.
         self._lock = threading.RLock()
         self._measured: dict[Slide, SlideMeasures] = {}
+        self._is_warm = False
         self.rates = OwnRates()
 
     def rates_for_new_slide(self, bundle: Bundle) -> ErrorRates:
+        return rates_in_use(bundle, self._records.database.data_dir, self.keep_current(bundle))
+
+    def keep_current(self, bundle: Bundle) -> OwnRates | None:
+        """None while a start's first `refresh` reads every slide. The stored copy then serves."""
+        if not self._is_warm:
+            return None
         with self._lock:
             self.refresh(bundle)
-            return rates_in_use(bundle, self._records.database.data_dir, self.rates)
+            return self.rates
 
     def refresh(self, bundle: Bundle) -> list[SlideMeasures]:
         """Bring `rates` up to date for that bundle, here and for `screen`. Oldest slide first."""
         with self._lock:
-            self._measured = self._measure_latest()
+            self._measured, self._is_warm = self._measure_latest(), True
             measures = list(self._measured.values())
             self.rates = own_rates(measures, bundle.identity)
             try:

@@ -20,8 +20,8 @@ from toolkit.datasets.sources import load_sources, sort_out_records
 from toolkit.evaluation.labelled_cells import labelled_tables
 
 _LEFT_OUT = (
-    "Slides left out: {}. They are void, drawn, unreviewed or without their pictures, or outside "
-    "the sample that is taken from the latest {}."
+    "Slides left out: {}. They are void, drawn, unreviewed or without their pictures, or older "
+    "than the latest {}."
 )
 
 
@@ -69,7 +69,7 @@ def adapt(
     if stations:
         with open_sources(stations) as records:
             slides = latest(records.slides.counted(), MAX_SLIDES)
-            tables += judged_cells(records, slides, bundle.scorer, threads)
+            tables += judged_cells(records, slides, bundle, threads)
             used = {str(table.groups[0]) for table in tables}
             if left := sum(slide_name(slide) not in used for slide in records.slides):
                 click.echo(_LEFT_OUT.format(left, MAX_SLIDES), err=True)

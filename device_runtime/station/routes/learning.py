@@ -53,13 +53,14 @@ def learning_routes(microscope: Microscope) -> Blueprint:
     @routes.after_app_request
     def keep_rates_current(response: Response) -> Response:
         if request.method == "POST" and request.blueprint in _CHANGING_SLIDES:
-            microscope.track_record.refresh(models.in_use)
+            microscope.track_record.keep_current(models.in_use)
         return response
 
     @routes.get("/api/model")
     def model() -> Json:
         state, in_use, offered = models.state, models.in_use, models.offered
-        slides, obstacle = microscope.track_record.refresh(in_use), learning.obstacle()
+        slides = microscope.track_record.refresh(in_use)
+        obstacle = None if state.wanted else learning.obstacle()
         adaptation = (offered or in_use).manifest.adaptation
         return {
             "bundle": in_use.name,

@@ -65,6 +65,7 @@ def test_nothing_changes_until_it_is_accepted_and_a_slide_keeps_its_bundle(data,
         again.path = operator.path
         assert again.send("/api/model/accept", bundle=dull.name).status_code == 409
         new = again.do("/api/model/accept", bundle=offered["offer"])["bundle"]
+        assert "not enough to learn from" in model(again)["obstacle"]
         assert new == offered["offer"] == again.client.get("/api/status").json["bundle"]
         again.upload(field_jpeg(20, 0.2))
         old_flags = again.slide["result"]["flagged"]
