@@ -12,6 +12,7 @@ from device_runtime.records.rows import Slide
 
 PAGE = 30
 NEWEST = 2**62
+_FEW = 200
 STATES = (*Outcome, "open", "voided", "conflict")
 
 
@@ -63,10 +64,13 @@ def search_slides(database: Database, query: Query) -> tuple[list[Slide], bool]:
         sql = f"SELECT slide_id FROM listing INDEXED BY listing_by_sample WHERE {where}"
         sql += f" AND sample_key = ? ORDER BY slide_id DESC LIMIT {PAGE}"
         exact = database.column(sql, *values, text)
-        source, order = (
-            "slide_search CROSS JOIN listing ON slide_id = slide_search.rowid",
-            "slide_search.rowid",
-        )
+        # CROSS JOIN fixes which side leads: the filters if they leave few slides, else the text.
+        passing = f"SELECT count(*) FROM (SELECT 1 FROM listing WHERE {where} LIMIT {_FEW})"
+        if database.column(passing, *values)[0] < _FEW:
+            source = "listing CROSS JOIN slide_search ON slide_search.rowid = slide_id"
+        else:
+            source = "slide_search CROSS JOIN listing ON slide_id = slide_search.rowid"
+            order = "slide_search.rowid"
         where += f" AND slide_search MATCH ? AND slide_id NOT IN ({','.join(map(str, exact))})"
         values.append(_match(text))
     sql = f"SELECT slide_id FROM {source} WHERE {where} AND {order} < ? ORDER BY {order} DESC"

@@ -1,0 +1,152 @@
+"""Corrections, second readings, backups and languages, in a browser."""
+
+import os
+from datetime import datetime
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.study.made_up_slides import add_field, read_slide, start_slide
+from device_runtime.reports.languages import LANGUAGES
+from tests.support.browsers import assert_fits, phone, start, wait_for_page
+from tests.support.drawn_data import field_jpeg
+from tests.support.records import STAMP, back_up, merge, opened
+from tests.support.stations import served
+
+pytestmark = pytest.mark.browser
+NOW = datetime.now().astimezone().isoformat(timespec="seconds")
+
+
+def correct(page, button, reason, **values):
+    page.locator(button).tap()
+    for name, value in values.items():
+        page.locator(f"#correction [name={name}]").fill(value)
+    page.locator("#correction-reason").fill(reason)
+    page.locator("#correction .primary").tap()
+
+
+def test_a_records_life_from_the_bench_to_another_station(page, tmp_path):
+    with opened(tmp_path / "a") as records:
+        read_slide(records, "KE-1", NOW, parasites=2, operator="Amina", red_cells="4.5")
+    with served(tmp_path / "a", "--camera", "none") as station:
+        page.goto(f"{station.address}/#slide/1/result")
+        page.locator("#amend").tap()
+        station.ask("/api/slides/1/amend", {"notes": "fever", "reason": "the other phone"})
+        page.locator("#correction [name=notes]").fill("cough")
+        page.locator("#correction-reason").fill("mine")
+        page.keyboard.press("Enter")
+        expect(page.locator("#correction-error")).to_contain_text("someone else changed")
+        page.keyboard.press("Escape")
+        correct(page, "#amend", "mistyped", sample_id="KE-7")
+        expect(page.locator("#sample")).to_have_text("KE-7")
+        expect(page.locator("#figures")).to_contain_text("fever")
+        assert station.ask("/api/slides/1/history")["trail"][-1]["values"] == {"sample_id": "KE-7"}
+
+        page.locator("#next-slide").tap()
+        page.locator("[name=sample_id]").fill("ke-7")
+        expect(page.locator("#start .used-before")).to_contain_text("used before")
+        start(page)
+        page.locator("#tab-result").tap()
+        correct(page, "#void", "a mistake")
+        expect(page.locator("#notices")).to_contain_text("VOID")
+
+        page.locator("#next-slide").tap()
+        page.get_by_role("link", name="Second reading").tap()
+        page.locator("#reader").fill("Joseph")
+        page.locator("#unread a").tap()
+        wait_for_page(page, 1)
+        assert "confirmed" not in page.locator("body").inner_text()
+        page.locator("#confirm-page").tap()
+        wait_for_page(page, 2)
+        page.locator("#confirm-page").tap()
+        expect(page.locator("#read-again")).to_contain_text("Only the first reader saw parasites")
+        expect(page.locator("#differing img")).to_have_count(2)
+
+        page.locator("#nav-station").tap()
+        expect(page.locator("#last-backup")).to_contain_text("No full backup")
+        with page.expect_download() as download:
+            page.locator("#backup").tap()
+        download.value.save_as(tmp_path / "backup.zip")
+        expect(page.locator("#last-backup")).to_contain_text("Last full backup")
+    with served(tmp_path / "b", "--camera", "none") as office:
+        page.goto(f"{office.address}/#station")
+        page.locator("summary", has_text="Restore a backup").tap()
+        page.locator("#restore").set_input_files(tmp_path / "backup.zip")
+        expect(page.locator("#restore-message")).to_contain_text("Slides added: 2")
+        page.locator("#language").select_option("fr")
+        page.get_by_role("link", name="Lames").tap()
+        expect(page.locator("#slides .outcome")).to_have_text(["Annulée", "Parasites confirmés"])
+
+
+def test_a_page_that_another_phone_has_answered_is_not_saved_over_it(page, tmp_path):
+    with opened(tmp_path) as records:
+        add_field(records, start_slide(records, "S"), 1, cells=60)
+    with served(tmp_path, "--camera", "none") as station:
+        page.goto(f"{station.address}/#slide/1/review")
+        wait_for_page(page, 1)
+        first, *others = (cell["id"] for cell in station.ask("/api/slides/1/review")["cells"])
+        verdicts = {first: "parasite"} | dict.fromkeys(others, "not_parasite")
+        station.ask("/api/slides/1/review", {"verdicts": verdicts})
+        page.locator("#confirm-page").tap()
+        expect(page.locator("#toast")).to_contain_text("someone else changed")
+        wait_for_page(page, 2)
+        expect(page.locator("#standing-outcome")).to_have_text("Parasites confirmed")
+
+
+@pytest.fixture(scope="module")
+def busy_station(tmp_path_factory):
+    """Slide 2 has every notice and section, and slide 5 is open, with a parasite confirmed."""
+    folder = tmp_path_factory.mktemp("busy")
+    with opened(folder / "here") as here, opened(folder / "there") as there:
+        read_slide(here, "KE-1", NOW, parasites=3, operator="Amina", age="18m", sex="female")
+        follow_up = {"follows": "KE-1", "follow_up_day": 3, "species": ["falciparum", "vivax"]}
+        read_slide(here, "KE-2", NOW, parasites=1, rapid_test="positive", **follow_up)
+        here.corrections.set_voided(read_slide(here, "KE-3", NOW), True, STAMP)
+        merge(there, back_up(here, folder / "here.zip"))
+        for age, records in ("2", here), ("20", there):
+            records.corrections.amend(2, {"age": age}, STAMP)
+            records.slides.reopen(2, STAMP)
+            records.finish(2, NOW)
+        merge(here, back_up(there, folder / "there.zip"))
+    with served(folder / "here", "--camera", "demo") as station:
+        while cells := station.ask("/api/slides/2/second-reading?reader=J")["cells"]:
+            verdicts = {cell["id"]: "not_parasite" for cell in cells}
+            station.ask("/api/slides/2/second-reading", {"reader": "J", "verdicts": verdicts})
+        path = f"/api/slides/{station.ask('/api/slides', {'sample_id': 'KE-4'})['id']}"
+        for picture in (field_jpeg(1, 0.1), field_jpeg(2)[:9000], field_jpeg(3, 0.1)):
+            station.ask(f"{path}/upload", picture)
+        station.ask(f"/api/marks/{station.ask(path)['marks'][0]['id']}", {"verdict": "parasite"})
+        yield station
+
+
+VIEWS = {  # The address, what shows that it has loaded, and what to press.
+    "home": ("#", "#slides li", None),
+    "capture": ("#slide/5/capture", "#fields li", None),
+    "field": ("#slide/5/capture", "#field-picture svg", "#fields button"),
+    "review": ("#slide/5/review", "#marked button", None),
+    "cell": ("#slide/5/review", "#cell-field svg", "#enlarge"),
+    "open": ("#slide/5/result", "#figures dd", None),
+    "conflict": ("#slide/2/result", "#copies li", None),
+    "amend": ("#slide/2/result", "#correction [name=notes]", "#amend"),
+    "void": ("#slide/3/result", "#notices p", None),
+    "second": ("#second", "#read-twice li", None),
+    "station": ("#station", "#about dd", None),
+    "report": ("slides/2/report", ".result", None),
+}
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_every_page_fits_a_phone_in_each_language(browser, busy_station, language):
+    """With SMEARKIT_SCREENSHOTS naming a folder, each is saved there to be looked at."""
+    with phone(browser, language) as page:
+        for name, (address, loaded, button) in VIEWS.items():
+            page.goto(f"{busy_station.address}/{address}")
+            if button:
+                page.locator(button).first.tap()
+            expect(page.locator(loaded).first).to_be_visible()
+            page.eval_on_selector_all("details", "all => all.forEach(one => one.open = true)")
+            assert page.locator("html").get_attribute("lang").startswith(language)
+            assert_fits(page)
+            if folder := os.environ.get("SMEARKIT_SCREENSHOTS"):
+                page.wait_for_timeout(700)
+                page.screenshot(path=f"{folder}/{language}-{name}.png", full_page=not button)
