@@ -95,10 +95,10 @@ def create_app(
     app.register_blueprint(capture_routes(microscope))
     app.register_blueprint(backup_routes(microscope))
     app.register_blueprint(learning_routes(microscope))
+    app.register_blueprint(correction_routes(microscope))
     for routes in (
         field_routes,
         review_routes,
-        correction_routes,
         second_reading_routes,
         report_routes,
     ):

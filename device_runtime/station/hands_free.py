@@ -36,6 +36,11 @@ class HandsFreeCapture:
     def stop(self, message: str = "") -> None:
         self.slide_id, self.message = None, message
 
+    def leave(self, slide_id: int) -> None:
+        """Stop, if it is capturing for that slide."""
+        if self.slide_id == slide_id:
+            self.stop()
+
     def close(self) -> None:
         self._closed.set()
         self._watcher.join()

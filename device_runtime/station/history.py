@@ -64,7 +64,7 @@ def history(records: Records, slide: Slide) -> dict[str, Any]:
             "notices": _notices(records, slide, trail),
             "details": word_values(values),
             "conflicts": sorted(conflicts(trail)),
-            "copies": [_line(records, copy) for copy in copies] if len(copies) > 1 else [],
+            "copies": [_copy_line(records, copy) for copy in copies] if len(copies) > 1 else [],
             "series": _series(records, slide),
             "second_reading": _second_reading(records, slide, trail),
             "trail": [_entry(records, change) for change in trail if change.kind in _KINDS],
@@ -82,7 +82,6 @@ def _line(records: Records, slide: Slide) -> dict[str, Any]:
         day(slide.started_at),
         _("day {number}", number=follow_up_day) if follow_up_day else "",
         "" if slide.finished_at else _("open"),
-        _("set aside") if slide.set_aside else "",
     ]
     return {
         "id": slide.id,
@@ -92,6 +91,16 @@ def _line(records: Records, slide: Slide) -> dict[str, Any]:
         "when": " · ".join(filter(None, parts)),
         "words": brief(result),
     }
+
+
+def _copy_line(records: Records, copy: Slide) -> dict[str, Any]:
+    """Copies began alike, so this tells how each one ended."""
+    parts = [
+        day_and_time(copy.finished_at) if copy.finished_at else _("open"),
+        _("{count} cells", count=records.figures(copy)["cells"]),
+        _("set aside") if copy.set_aside else "",
+    ]
+    return _line(records, copy) | {"when": " · ".join(filter(None, parts))}
 
 
 def _series(records: Records, slide: Slide) -> list[dict[str, Any]]:

@@ -95,8 +95,7 @@ class Microscope:
     def finish(self, slide_id: int, when: str, seen: dict[str, Any] | None = None) -> None:
         """Pictures that are being screened are counted first."""
         self.records.slides.require_open(slide_id)
-        if self.hands_free.slide_id == slide_id:
-            self.hands_free.stop()
+        self.hands_free.leave(slide_id)
         with self.intake.idle():
             self.records.finish(slide_id, when, seen)
 

@@ -129,6 +129,14 @@ def test_a_data_value_set_for_dhis2(backups, tmp_path, encoding):
     }
 
 
+def test_a_name_that_two_stations_have_is_not_enough(backups, tmp_path):
+    with opened(tmp_path / "namesake") as records:
+        records.stations.rename("kisumu")
+        read_slide(records, "1")
+    result = dhis2([*backups, tmp_path / "namesake"], tmp_path, MAPPING)
+    assert (result.exit_code, "give a line for each id" in result.stderr) == (2, True)
+
+
 def test_two_stations_of_one_clinic_are_added(backups, tmp_path):
     result = dhis2(backups, tmp_path, MAPPING.replace("FNnj3jKGS7i", "DiszpKrYNg8"))
     assert [x["value"] for x in json.loads(result.stdout)["dataValues"]] == ["5", "2", "1", "0"]

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,8 +34,16 @@ class Mapping:
     units: dict[str, str]
     elements: dict[str, str]
 
-    def unit_of(self, station: Station) -> str:
-        if unit := self.units.get(station.id) or self.units.get(folded(station.label)):
+    def unit_of(self, station: Station, others: Iterable[Station]) -> str:
+        if unit := self.units.get(station.id):
+            return unit
+        name = folded(station.label)
+        if len(ids := sorted(x.id for x in others if folded(x.label) == name)) > 1:
+            raise SmearkitError(
+                f"{self.path}: several stations are named {station.label!r}; "
+                f"give a line for each id: {', '.join(ids)}"
+            )
+        if unit := self.units.get(name):
             return unit
         raise SmearkitError(
             f"{self.path}: [stations] has no line for {station.label!r}; add that name, "
@@ -74,14 +82,15 @@ def _identifier(path: Path, name: str, given: Any, pattern: str) -> str:
     )
 
 
-def data_value_set(records: Records, groups: Iterable[Group], mapping: Mapping) -> dict[str, Any]:
+def data_value_set(records: Records, groups: Sequence[Group], mapping: Mapping) -> dict[str, Any]:
     """DHIS2 keeps the last value that it is given, so stations or counts that share one are added.
 
-    Zeros are written too. They replace a figure that was sent before a correction.
+    Zeros are written too, for the data elements that are set to store them.
     """
     sums: Counter[tuple[str, str, str]] = Counter()
+    stations = {group.station_id: records.stations.get(group.station_id) for group in groups}
     for group in groups:
-        unit = mapping.unit_of(records.stations.get(group.station_id))
+        unit = mapping.unit_of(stations[group.station_id], stations.values())
         for count, element in mapping.elements.items():
             sums[group.month.replace("-", ""), unit, element] += group.counts[count]
     values = []

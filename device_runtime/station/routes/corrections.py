@@ -4,15 +4,16 @@ import msgspec
 from flask import Blueprint
 
 from device_runtime.records.entries import read_values
-from device_runtime.records.records import Records
 from device_runtime.station.history import history, other_slides
+from device_runtime.station.microscope import Microscope
 from device_runtime.station.routes.exchange import ID, Json, form, seen_values, sent, stamp
 
 _ABOUT_THE_CHANGE = ("reason", "by", "seen")
 
 
-def correction_routes(records: Records) -> Blueprint:
-    routes, corrections = Blueprint("corrections", __name__), records.corrections
+def correction_routes(microscope: Microscope) -> Blueprint:
+    routes, records = Blueprint("corrections", __name__), microscope.records
+    corrections = records.corrections
 
     @routes.get(f"/api/slides/<{ID}:slide_id>/history")
     def slide_history(slide_id: int) -> Json:
@@ -40,6 +41,7 @@ def correction_routes(records: Records) -> Blueprint:
         voided = sent("voided", bool) if "voided" in form() else True
         with records.as_seen(slide_id, seen_values()):
             corrections.set_voided(slide_id, voided, stamp())
+        microscope.hands_free.leave(slide_id)
         return {}
 
     @routes.post(f"/api/slides/<{ID}:slide_id>/keep")

@@ -34,10 +34,14 @@ function amend() {
   fillEntry(values, slide);
   watchSampleId(values, slide.id);
   const before = readEntry(values);
-  const disputed = state.history?.conflicts ?? [];
+  const disputed = state.history.conflicts;
+  values.querySelector("details").open = disputed.length > 0;
   // Only what was edited is sent, so that another phone's amendment of something else stands.
   ask(_("Amend"), _("The earlier values stay in the slide's history."), "amend", () => {
-    const edited = Object.entries(readEntry(values)).filter(([name, value]) => String(value) !== String(before[name]) || disputed.includes(storedName(name)));
+    const entry = Object.entries(readEntry(values));
+    let edited = entry.filter(([name, value]) => String(value) !== String(before[name]));
+    // Saving the form as it is confirms the values that were in conflict.
+    if (!edited.length) edited = entry.filter(([name]) => disputed.includes(storedName(name)));
     const seen = Object.fromEntries(edited.map(([name]) => [storedName(name), slide[storedName(name)]]));
     return { ...Object.fromEntries(edited), seen };
   });

@@ -42,7 +42,7 @@ export function fieldText({ cell_count: cells, repeat_count: repeats }) {
 
 /** A row of a list, which leads to the slide's result. */
 export function slideLink({ id, sample_id: sample, outcome = "" }, words, detail) {
-  const parts = [element("span", { class: "outcome" }, words), element("b", {}, element("bdi", {}, sample)), element("small", {}, detail)];
+  const parts = [element("b", {}, element("bdi", {}, sample)), element("span", { class: "finding" }, words), element("small", {}, detail)];
   return element("li", {}, element("a", { href: `#slide/${id}/result`, "data-outcome": outcome }, ...parts));
 }
 

@@ -27,7 +27,7 @@ async function showAgreement() {
   byId("agreement").replaceChildren(...table.map(([name, ...figures]) =>
     element("tr", {}, element("th", {}, name), ...figures.map((figure) => element("td", {}, figure)))));
   slides.sort((one, other) => one.agree - other.agree);
-  byId("read-twice").replaceChildren(...slides.map((slide) => slideLink(slide, slide.agree ? "✓" : "✕", slide.words)));
+  byId("read-twice").replaceChildren(...slides.map((slide) => slideLink(slide, `${slide.agree ? "✓" : "✕"} ${slide.words}`, "")));
 }
 
 async function judge(slideId) {

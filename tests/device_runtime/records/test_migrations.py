@@ -1,12 +1,19 @@
+import itertools
+import multiprocessing
+import os
 import shutil
+import signal
 import sqlite3
+from collections import Counter
 from contextlib import closing
 
 import pytest
 
 from device_runtime.records import migrations
 from device_runtime.records.database import Database, StorageError
-from tests.formats.examples import V1
+from device_runtime.records.records import Records
+from tests.formats.examples import V1, V2
+from tests.support import records as support
 from tests.support.stations import station
 
 
@@ -34,6 +41,54 @@ def test_a_private_copy_is_kept_until_the_station_has_answered(data_dir, bundle)
         assert (contents(copy), copy.stat().st_mode & 0o077) == (before, 0)
         operator.client.get("/")
     assert sorted(path.name for path in data_dir.iterdir()) == ["calibrations", "records.sqlite"]
+
+
+def migrate_until_killed(data_dir, statements):
+    connect, counted = sqlite3.connect, itertools.count(1)
+
+    def watched(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.execute("PRAGMA cache_size = 1")  # Changes then reach the file before a commit.
+        connection.set_trace_callback(
+            lambda _: next(counted) == statements and os.kill(os.getpid(), signal.SIGKILL)
+        )
+        return connection
+
+    sqlite3.connect = watched
+    Records(Database(data_dir))
+
+
+def migrated(data_dir):
+    """All but the station's id and its writer's, which are drawn at random."""
+    with support.opened(data_dir) as records:
+        assert records.database.column("PRAGMA integrity_check") == ["ok"]
+        assert records.database.execute("PRAGMA foreign_key_check") == []
+        slides = [copy for [copy] in support.contents(records).values()]
+        for one in slides:
+            assert (
+                one["slide"].pop("station_id") == one.pop("station").id == records.stations.own_id
+            )
+            one["slide"]["version"].pop("steps", None)
+        return slides, records.slides.open().id
+
+
+@pytest.mark.parametrize("example", [V1, V2], ids=["v1", "v2"])
+def test_a_kill_at_any_statement_of_the_migration_loses_nothing(example, tmp_path):
+    """With SMEARKIT_KILLS set it is killed at every statement, and otherwise at a few."""
+    whole, left_at = migrated(shutil.copytree(example / "data", tmp_path / "whole")), Counter()
+    for statements in itertools.count(1, 1 if "SMEARKIT_KILLS" in os.environ else 17):
+        folder = shutil.copytree(example / "data", tmp_path / str(statements))
+        fork = multiprocessing.get_context("fork")
+        process = fork.Process(target=migrate_until_killed, args=(folder, statements))
+        process.start()
+        process.join()
+        if process.exitcode == 0:
+            break
+        assert process.exitcode == -signal.SIGKILL
+        left_at[contents(folder / "records.sqlite")[0][0]] += 1
+        assert migrated(folder) == whole
+    print(f"{left_at.total()} kills, by the version that they left: {dict(left_at)}")
+    assert left_at.keys() >= {2, 3}
 
 
 def test_new_records_need_no_copy(tmp_path):

@@ -131,6 +131,7 @@ VIEWS = {  # The address, what shows that it has loaded, and what to press.
     "void": ("#slide/3/result", "#notices p", None),
     "second": ("#second", "#read-twice li", None),
     "station": ("#station", "#about dd", None),
+    "reading": ("#second/1", "#second-page #grid img", None),
     "report": ("slides/2/report", ".result", None),
 }
 
@@ -139,6 +140,7 @@ VIEWS = {  # The address, what shows that it has loaded, and what to press.
 def test_every_page_fits_a_phone_in_each_language(browser, busy_station, language):
     """With SMEARKIT_SCREENSHOTS naming a folder, each is saved there to be looked at."""
     with phone(browser, language) as page:
+        page.add_init_script("sessionStorage.reader = 'Joseph'")
         for name, (address, loaded, button) in VIEWS.items():
             page.goto(f"{busy_station.address}/{address}")
             if button:

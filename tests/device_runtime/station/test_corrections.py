@@ -74,7 +74,9 @@ def test_the_same_holds_for_a_result_that_the_first_release_stored_in_words(tmp_
 def test_a_voided_slide_frees_the_bench_and_its_pictures_and_can_be_reinstated(reviewing):
     mistake = reviewing.path
     assert "reason" in reviewing.send(f"{mistake}/void").json["error"]
+    reviewing.do(f"{mistake}/hands-free", on=True)
     reviewing.do(f"{mistake}/void", reason="wrong patient")
+    assert not reviewing.client.get("/api/status").json["hands_free"]
     assert "VOID. Do not use this result. Reason: wrong patient" in report(reviewing)
     assert "void" in reviewing.send("/api/marks/1", verdict="parasite").json["error"]
     assert reviewing.slide["fields"]

@@ -16,7 +16,9 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.study.made_up_slides import read_slide
 from tests.support.drawn_data import field_jpeg
+from tests.support.records import STAMP, back_up, opened
 from tests.support.stations import served
 
 KILLS = int(os.environ.get("SMEARKIT_KILLS", 4))
@@ -26,8 +28,9 @@ DISKS = [None, *filter(None, [os.environ.get("SMEARKIT_SMALL_DISK")])]
 class Shift:
     """An operator who works without pause, and remembers what the station called saved."""
 
-    def __init__(self):
-        self.rng = random.Random(0)
+    def __init__(self, elsewhere):
+        self.rng, self.elsewhere = random.Random(0), elsewhere
+        self.amendments, self.merges, self.sent = set(), 0, 0
         self.pictures = [field_jpeg(seed, 0.1, (480, 360)) for seed in range(12)]
         self.fields, self.verdicts, self.refusals = {}, {}, 0
 
@@ -43,11 +46,30 @@ class Shift:
             except (OSError, http.client.HTTPException):
                 return
 
+    def amend(self, station, path):
+        reason = str(self.rng.random())
+        station.ask(f"{path}/amend", {"notes": reason, "reason": reason})
+        self.amendments.add(reason)
+
+    def merge(self, station):
+        """Each backup has one more slide than the last, and says how many in its first."""
+        if self.sent == self.merges:
+            self.sent += 1
+            read_slide(self.elsewhere, "elsewhere")
+            self.elsewhere.corrections.amend(1, {"notes": f"count {self.sent}"}, STAMP)
+        backup = back_up(self.elsewhere, self.elsewhere.database.data_dir / "backup.zip")
+        station.ask("/api/restore", backup.read_bytes())
+        self.merges = self.sent
+
     def step(self, station):
         slide = station.ask("/api/status")["open_slide"] or station.ask(
             "/api/slides", {"sample_id": "S"}
         )
         path = f"/api/slides/{slide['id']}"
+        if self.rng.random() < 0.2:
+            self.amend(station, path)
+        if self.rng.random() < 0.1:
+            self.merge(station)
         details = station.ask(path)
         waiting = [cell["id"] for cell in station.ask(f"{path}/review")["cells"]]
         if waiting and self.rng.random() < 0.8:
@@ -74,6 +96,12 @@ class Shift:
                 == records.execute(whole).fetchall()
             )
             assert self.verdicts.items() <= set(records.execute("SELECT id, verdict FROM marks"))
+            reasons = records.execute("SELECT json_extract(change, '$.reason') FROM trail")
+            assert self.amendments <= {reason for (reason,) in reasons}
+            query = "SELECT notes FROM slides WHERE sample_id = 'elsewhere' ORDER BY number"
+            merged = [notes for (notes,) in records.execute(query)]
+            assert self.merges <= len(merged) <= self.sent
+            assert not merged or merged[0] == f"count {len(merged)}"
 
 
 def fill(path, leaving):
@@ -82,14 +110,17 @@ def fill(path, leaving):
 
 
 @pytest.mark.parametrize("small_disk", DISKS)
-def test_nothing_acknowledged_is_lost(small_disk):
-    shift, moments = Shift(), random.Random(1)
-    with tempfile.TemporaryDirectory(dir=small_disk) as folder:
+def test_nothing_acknowledged_is_lost(small_disk, tmp_path):
+    with tempfile.TemporaryDirectory(dir=small_disk) as folder, opened(tmp_path) as elsewhere:
+        shift, moments = Shift(elsewhere), random.Random(1)
         data_dir, ballast = Path(folder, "data"), Path(folder, "ballast")
-        for _ in range(KILLS):
+        for kill in range(KILLS):
             with served(data_dir, "--camera", "none", "--reserve-mb", 0) as station:
                 shift.check(data_dir)  # The station itself has recovered from the last kill.
                 shift.step(station)
+                if not kill:  # However slow the machine, there is something of each kind to lose.
+                    shift.amend(station, "/api/slides/1")
+                    shift.merge(station)
                 if small_disk:
                     fill(ballast, leaving=moments.choice([0, 20_000, 80_000, 200_000]))
                 threading.Timer(moments.uniform(0, 0.4), station.process.kill).start()
@@ -98,8 +129,10 @@ def test_nothing_acknowledged_is_lost(small_disk):
             ballast.unlink(missing_ok=True)
     print(
         f"{KILLS} kills: {len(shift.fields)} fields, {len(shift.verdicts)} verdicts, "
-        f"{shift.refusals} refusals"
+        f"{len(shift.amendments)} amendments, {shift.merges} merges, {shift.refusals} refusals"
     )
     assert shift.fields
     assert shift.verdicts
+    assert shift.amendments
+    assert shift.merges
     assert bool(shift.refusals) == bool(small_disk)

@@ -26,7 +26,11 @@ def found(operator, /, **query):
         ({"operator": "elodie", "outcome": "none_seen", "q": "27"}, ["127"]),
     ],
 )
-def test_slides_are_found_by_text_date_outcome_and_operator(operator, query, samples):
+@pytest.mark.parametrize("few", [0, 200], ids=["text first", "filters first"])
+def test_slides_are_found_by_text_date_outcome_and_operator(
+    operator, monkeypatch, few, query, samples
+):
+    monkeypatch.setattr("device_runtime.records.search._FEW", few)
     records = operator.records
     read_slide(records, "27", "2027-01-31T23:50:00-05:00", parasites=1, operator="Élodie")
     read_slide(records, "127", "2027-02-01T00:10:00+03:00", operator="élodie")
