@@ -58,7 +58,7 @@ def describe_conflicts(records: Records, slide: Slide) -> list[str]:
     for name, changes in sorted(conflicts(records.trail.of(slide.uid)).items()):
         values = dict.fromkeys(repr(change.values[name]) for change in reversed(changes))
         lines.append(f"{name} is {' or '.join(values)}")
-    if len(copies := records.slides.copies(slide.uid)) > 1:
+    if copies := records.slides.rivals(slide):
         outcomes = (copy.reported_outcome or "open" for copy in copies)
         lines.append(f"its {len(copies)} copies read {' or '.join(outcomes)}")
     return lines

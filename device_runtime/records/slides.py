@@ -16,6 +16,7 @@ from device_runtime.model.bundle import Bundle
 from device_runtime.records.changes import Kind, Stamp
 from device_runtime.records.database import Database, only, random_uid
 from device_runtime.records.rows import Reading, Rules, Slide, SlideEntry
+from device_runtime.records.standing import contenders_among
 from device_runtime.records.stations import Stations
 from device_runtime.records.trail import Trail
 from device_runtime.records.versions import Version
@@ -37,6 +38,13 @@ class Slides:
         """The one that counts is first."""
         query = "SELECT * FROM slides WHERE uid = ? ORDER BY set_aside, version"
         return self._database.select(Slide, query, uid)
+
+    def rivals(self, slide: Slide) -> list[Slide]:
+        """The copies that a person has yet to choose between, if there are several."""
+        if not slide.in_conflict:
+            return []
+        contenders = contenders_among(self.copies(slide.uid), self._trail.of(slide.uid))
+        return contenders if len(contenders) > 1 else []
 
     def open(self) -> Slide | None:
         """The slide at the bench."""
@@ -64,6 +72,10 @@ class Slides:
             raise SmearkitError(_("This slide is void. Reinstate it to change it."))
         if slide.set_aside:
             raise SmearkitError(_("This copy is set aside. Keep it to change it."))
+        if self.rivals(slide):  # Else the copy that counts could change under the operator's hands.
+            raise SmearkitError(
+                _("Conflict: this slide was worked on in two places. Keep the right copy.")
+            )
         if not slide.is_workable:
             raise SmearkitError(
                 _("This slide came without all its pictures. Restore a whole backup to change it.")

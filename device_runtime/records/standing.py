@@ -27,7 +27,7 @@ def settle(database: Database, uid: str, trail: Sequence[Change], when: str) -> 
     values = {name: changes[-1].values[name] for name, changes in standing.items()}
     entry = SlideEntry.of(values)
     copies = database.select(Slide, "SELECT * FROM slides WHERE uid = ?", uid)
-    contenders = _contenders(copies, standing.get(SET_ASIDE, []))
+    contenders = contenders_among(copies, trail)
     counted = max(contenders, key=_claim)
     columns = msgspec.structs.asdict(entry) | {
         "voided": bool(values.get(VOIDED)),
@@ -42,10 +42,13 @@ def settle(database: Database, uid: str, trail: Sequence[Change], when: str) -> 
         index_slide(database, settled, changed_on, read_twice=bool(last_second_reading(trail)))
 
 
-def _contenders(copies: list[Slide], choices: list[Change]) -> list[Slide]:
+def contenders_among(copies: list[Slide], trail: Sequence[Change]) -> list[Slide]:
     """Those that nobody has set aside. Two people may each have set the other's choice aside."""
+    choices = standing_changes(trail).get(SET_ASIDE, [])
     dropped = [
-        msgspec.convert(version, Version) for x in choices for version in x.values[SET_ASIDE]
+        msgspec.convert(version, Version).with_page_drawn()
+        for x in choices
+        for version in x.values[SET_ASIDE]
     ]
     return [x for x in copies if not any(map(x.version.leads_to, dropped))] or copies
 
@@ -53,5 +56,5 @@ def _contenders(copies: list[Slide], choices: list[Change]) -> list[Slide]:
 def _claim(copy: Slide) -> tuple[bool, bool, float, bytes]:
     """Until a person chooses, a finished copy counts, and one with parasites before one without."""
     confirmed = copy.reported_outcome == Outcome.PARASITES_CONFIRMED
-    version = msgspec.json.encode(copy.version)
+    version = msgspec.json.encode(copy.version.with_page_drawn())
     return bool(copy.finished_at), confirmed, instant(copy.finished_at), version

@@ -132,7 +132,7 @@ def _notices(records: Records, slide: Slide, trail: list[Change]) -> list[str]:
         )
     if slide.set_aside:
         notices.append(_("This copy is set aside. Another copy of the slide counts."))
-    elif slide.in_conflict and len(records.slides.copies(slide.uid)) > 1:
+    elif records.slides.rivals(slide):
         notices.append(_("Conflict: this slide was worked on in two places. Keep the right copy."))
     if not slide.is_workable:
         notices.append(_("This slide came in a backup without all its pictures or verdicts."))

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import secrets
 from datetime import date
 
 import pytest
@@ -114,7 +115,10 @@ class History:
 
 
 @pytest.mark.parametrize("seed", range(HISTORIES))
-def test_any_order_gives_the_same_records_and_loses_nothing(seed, folder, tmp_path):
+def test_any_order_gives_the_same_records_and_loses_nothing(seed, folder, tmp_path, monkeypatch):
+    lots = random.Random(seed)  # Uids seed a review, and break ties.
+    monkeypatch.setattr(os, "urandom", lots.randbytes)
+    monkeypatch.setattr(secrets, "token_hex", lambda size: lots.randbytes(size).hex())
     history = History(seed, folder, tmp_path)
     for _ in range(120):
         with contextlib.suppress(SmearkitError):  # What is refused was never acknowledged.

@@ -63,8 +63,9 @@ def test_work_done_in_two_places_is_kept_twice_and_counted_once(twins, tmp_path)
         "parasites_confirmed",
         "its 2 copies read parasites_confirmed or none_seen",
     )
-    with pytest.raises(SmearkitError, match="set aside"):
-        first.slides.reopen(1, STAMP)
+    for copy, cause in (1, "set aside"), (2, "Keep the right copy"):
+        with pytest.raises(SmearkitError, match=cause):
+            first.slides.reopen(copy, STAMP)
     first.corrections.keep_copy(1, STAMP)
     assert merge(second, back_up(first, tmp_path / "first.zip")).conflicts == []
     assert [slide.reported_outcome for slide in second.slides] == ["none_seen"]

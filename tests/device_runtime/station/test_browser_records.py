@@ -107,11 +107,12 @@ def busy_station(tmp_path_factory):
             records.corrections.amend(2, {"age": age}, STAMP)
             records.slides.reopen(2, STAMP)
             records.finish(2, NOW)
-        merge(here, back_up(there, folder / "there.zip"))
+        theirs = back_up(there, folder / "there.zip").read_bytes()
     with served(folder / "here", "--camera", "demo") as station:
         while cells := station.ask("/api/slides/2/second-reading?reader=J")["cells"]:
             verdicts = {cell["id"]: "not_parasite" for cell in cells}
             station.ask("/api/slides/2/second-reading", {"reader": "J", "verdicts": verdicts})
+        station.ask("/api/restore", theirs)
         path = f"/api/slides/{station.ask('/api/slides', {'sample_id': 'KE-4'})['id']}"
         for picture in (field_jpeg(1, 0.1), field_jpeg(2)[:9000], field_jpeg(3, 0.1)):
             station.ask(f"{path}/upload", picture)
