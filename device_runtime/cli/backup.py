@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from device_runtime.cli import options
+from device_runtime.errors import SmearkitError
 from device_runtime.records.backups.layout import Scope
 from device_runtime.records.backups.writing import BackupStream
 from device_runtime.records.entries import moment
@@ -23,6 +24,8 @@ from device_runtime.system.files import replacing
 @click.option("--no-pictures", is_flag=True, help="Leave the pictures out.")
 def backup(out: Path, data_dir: Path, since: datetime | None, no_pictures: bool) -> None:
     """Write a backup of a data folder. The exit status is 1 if part of it could not be read."""
+    if out.exists():  # It may be the last good backup of records that are now damaged.
+        raise SmearkitError(f"{out}: that file exists already; give the new backup another name")
     with existing_records(data_dir) as records:
         scope = Scope(since.date() if since else None, not no_pictures)
         stream = BackupStream(records, moment()[0], scope)

@@ -156,6 +156,10 @@ def test_whichever_page_is_damaged_the_rest_is_saved_and_the_loss_is_named(whole
     assert parts["schema"] <= 3
 
 
+def test_a_new_backup_never_replaces_an_earlier_one(whole):
+    assert "exists already" in refusal("backup", whole.with_name("backup.zip"), "--data-dir", whole)
+
+
 def test_damage_is_an_error_that_says_what_to_do(whole, tmp_path):
     spoil_page(whole, tmp_path / "data", root_page(whole, "marks"), bytes(PAGE))
     with opened(tmp_path / "data") as records, pytest.raises(StorageError, match="backup now"):
