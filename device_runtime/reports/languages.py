@@ -93,15 +93,10 @@ def number(value: float, decimals: int | None = None) -> str:
 
 
 def day(when: str) -> str:
-    """From an ISO date, or a time. The month is a word, since 02/01 has two meanings."""
+    """From an ISO date, or a time."""
     return dates.format_skeleton("yMMMd", date.fromisoformat(when[:10]), locale=current_locale())
 
 
 def day_and_time(when: str) -> str:
     """As the clock on the station's wall showed it."""
     return f"{day(when)}, {datetime.fromisoformat(when):%H:%M}"
-
-
-def month(year_and_month: str) -> str:
-    first = date.fromisoformat(f"{year_and_month}-01")
-    return dates.format_skeleton("yMMMM", first, locale=current_locale())

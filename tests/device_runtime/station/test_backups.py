@@ -8,7 +8,7 @@ import pytest
 from benchmarks.study.made_up_slides import read_slide
 from tests.formats.examples import V1
 from tests.support.commands import refusal
-from tests.support.records import opened
+from tests.support.records import back_up, opened
 from tests.support.stations import served
 
 BACKUP = (V1 / "backup.zip").read_bytes()
@@ -23,6 +23,20 @@ def test_the_page_restores_a_backup_that_comes_in_parts(operator, tmp_path):
     error = operator.send("/api/restore?name=b.zip", BACKUP[:-1]).json["error"]
     assert error.startswith("b.zip: not a whole")
     assert not list((tmp_path / "data").glob("*.part"))
+
+
+def test_slides_that_came_without_pictures_can_be_read_and_amended_only(operator, tmp_path):
+    with opened(shutil.copytree(V1 / "data", tmp_path / "old")) as records:
+        small = back_up(records, tmp_path / "small.zip", pictures=False)
+    assert operator.do("/api/restore", small.read_bytes())["lacking_pictures"] == 3
+    for path in ("/api/slides/1", "/api/slides/3"):
+        for page in (path, f"{path}/history", f"{path}/review", f"{path[4:]}/report"):
+            assert operator.client.get(page).status_code == 200, page
+        operator.do(f"{path}/amend", age="3", reason="told later")
+    assert "without all its pictures" in operator.send("/api/slides/3/finish").json["error"]
+    assert operator.client.get("/reviewed-cells.zip").data
+    assert operator.do("/api/restore", BACKUP)["lacking_pictures"] == 0
+    operator.do("/api/slides/3/finish")
 
 
 def test_a_backup_that_cannot_fit_is_refused_at_once(operator, tmp_path):

@@ -120,6 +120,7 @@ def busy_station(tmp_path_factory):
         yield station
 
 
+SCREENSHOTS = os.environ.get("SMEARKIT_SCREENSHOTS")
 VIEWS = {  # The address, what shows that it has loaded, and what to press.
     "home": ("#", "#slides li", None),
     "capture": ("#slide/5/capture", "#fields li", None),
@@ -137,9 +138,9 @@ VIEWS = {  # The address, what shows that it has loaded, and what to press.
 }
 
 
-@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize("language", LANGUAGES if SCREENSHOTS else ["fr", "sw"])
 def test_every_page_fits_a_phone_in_each_language(browser, busy_station, language):
-    """With SMEARKIT_SCREENSHOTS naming a folder, each is saved there to be looked at."""
+    """Those with the longest words. With SMEARKIT_SCREENSHOTS naming a folder, all go there."""
     with phone(browser, language) as page:
         page.add_init_script("sessionStorage.reader = 'Joseph'")
         for name, (address, loaded, button) in VIEWS.items():
@@ -150,6 +151,6 @@ def test_every_page_fits_a_phone_in_each_language(browser, busy_station, languag
             page.eval_on_selector_all("details", "all => all.forEach(one => one.open = true)")
             assert page.locator("html").get_attribute("lang").startswith(language)
             assert_fits(page)
-            if folder := os.environ.get("SMEARKIT_SCREENSHOTS"):
+            if SCREENSHOTS:
                 page.wait_for_timeout(700)
-                page.screenshot(path=f"{folder}/{language}-{name}.png", full_page=not button)
+                page.screenshot(path=f"{SCREENSHOTS}/{language}-{name}.png", full_page=not button)
