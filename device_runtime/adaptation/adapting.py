@@ -18,6 +18,7 @@ from device_runtime.adaptation.refitting import Refitting
 from device_runtime.adaptation.refusals import Cause, NotAdaptedError
 from device_runtime.array_types import Array
 from device_runtime.counting.rates import ErrorRates
+from device_runtime.errors import BundleError
 from device_runtime.model.bundle import REFERENCE, SELF_TEST, TRAINED_HEAD, Bundle, open_bundle
 from device_runtime.model.cell_table import CellTable
 from device_runtime.model.head import load_head
@@ -59,17 +60,23 @@ def adapt_bundle(
     fresh = ~np.isin(cells.groups, seen_slides(bundle))
     compared = cells[fresh]
     require_enough(verdicts_by_slide(compared))
-    own_source, size = bundle.members[bundle.manifest.head.file], cells.features.shape[1]
+    own_source = bundle.members[bundle.manifest.head.file]
     trained_source = bundle.members.get(TRAINED_HEAD, own_source)
-    trained, reference = (
-        LinearHead.read(trained_source, size),
-        CellTable.decode(bundle.members[REFERENCE]),
-    )
+    try:
+        own, trained = (
+            LinearHead.read(x, bundle.scorer.extractor.output_size)
+            for x in (own_source, trained_source)
+        )
+        reference = CellTable.decode(bundle.members[REFERENCE])
+        reference.scores(trained.log_odds(reference.features))
+    except (LookupError, ValueError, TypeError, SyntaxError) as error:
+        raise BundleError(
+            f"{bundle.name}: its reference does not fit its head ({error})"
+        ) from error
     refitting = Refitting(trained, bundle.threshold, cells, reference)
     head, log_odds = _loosest_safe_fit(refitting, pause)
 
-    old_log_odds = LinearHead.read(own_source, size).log_odds(compared.features)
-    before = _figures(compared, old_log_odds, bundle.threshold)
+    before = _figures(compared, own.log_odds(compared.features), bundle.threshold)
     after = _figures(compared, log_odds[fresh], bundle.threshold)
     _require_no_worse(before, after, compared)
     earlier = bundle.manifest.adaptation

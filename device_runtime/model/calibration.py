@@ -101,8 +101,12 @@ def stored_own_rates(bundle: Bundle, data_dir: Path) -> OwnRates:
 
 
 def store_own_rates(bundle: Bundle, rates: OwnRates, data_dir: Path) -> None:
+    """Another bundle's copy is removed, since nothing would keep it up to date."""
+    path = _own_rates_path(bundle, data_dir)
+    for other in set(path.parent.glob("*.json")) - {path}:
+        other.unlink()
     if rates != stored_own_rates(bundle, data_dir):
-        write_atomically(_own_rates_path(bundle, data_dir), encode_indented(rates), private=True)
+        write_atomically(path, encode_indented(rates), private=True)
 
 
 def rates_in_use(bundle: Bundle, data_dir: Path, own: OwnRates | None = None) -> ErrorRates:

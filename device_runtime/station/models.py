@@ -141,7 +141,8 @@ class Models:
             if self.state.offer:
                 self._change(offer=None)
             elif self.state.accepted:
-                self._change(accepted=self.state.accepted[:-1], renewal=None, refusal=None)
+                earlier = tuple(filter(self.find, self.state.accepted[:-1]))
+                self._change(accepted=earlier, renewal=None, refusal=None)
             else:
                 raise SmearkitError(_("There is no earlier model to go back to."))
 

@@ -14,6 +14,7 @@ import tifffile
 from PIL import Image
 
 from benchmarks.emulation import CPUS, debian_root, run_python, unpack_wheels
+from device_runtime.model.bundle import load_bundle
 from tests.support.boxes import match_boxes
 from tests.support.cards import make_card
 from tests.support.commands import json_of, succeeds
@@ -156,7 +157,7 @@ def test_the_cards_wheels_read_heic_avif_and_deep_tiffs_on_an_emulated_pi(tmp_pa
     pillow_heif.from_pillow(picture).save(tmp_path / "f.heic", quality=95)
     tifffile.imwrite(tmp_path / "f.tif", pixels.astype(np.uint16) << 4, compression="lzw")
     program = """
-import pathlib, sys, toolkit.commands.batch
+import pathlib, sys, toolkit.commands.adapt, toolkit.commands.batch
 from device_runtime.imaging.pictures import read_picture
 print([read_picture(pathlib.Path(name)).pixels.mean(axis=(0, 1)).tolist() for name in sys.argv[1:]])
 """
@@ -165,3 +166,19 @@ print([read_picture(pathlib.Path(name)).pixels.mean(axis=(0, 1)).tolist() for na
         run_python(debian_root("bookworm"), "cortex-a53", tmp_path / "site", arguments)
     )
     assert means == [pytest.approx(pixels.mean(axis=(0, 1)).tolist(), abs=1.5)] * 3
+
+
+@pytest.mark.skipif("SMEARKIT_EVERY_PI" not in os.environ, reason="A slow check: over a minute")
+def test_the_cards_wheels_adapt_a_bundle_on_an_emulated_pi(tmp_path, reviewed_station):
+    succeeds("flash", boot := make_card(tmp_path / "boot"))
+    unpack_wheels(boot.glob("smearkit/wheels/*.whl"), tmp_path / "site")
+    command = ["adapt", reviewed_station / "backup.zip", "--bundle", reviewed_station / "dull.zip"]
+    arguments = ["-m", "toolkit", *map(str, command), "--json", "--out", str(tmp_path / "arm.zip")]
+    arm = json.loads(
+        run_python(debian_root("bookworm"), "cortex-a53", tmp_path / "site", arguments)
+    )
+    assert load_bundle(tmp_path / "arm.zip").name == arm["bundle"]
+    here = json_of(*command, "--out", tmp_path / "here.zip")
+    assert arm["adaptation"]["after"]["sensitivity"] == pytest.approx(
+        here["adaptation"]["after"]["sensitivity"], abs=0.1
+    )

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from scipy.special import logit
 
 from device_runtime.imaging.previews import encode_jpeg
 from device_runtime.model.bundle import REFERENCE, SELF_TEST
@@ -13,6 +14,7 @@ from device_runtime.model.cell_table import CellTable
 from device_runtime.model.head import load_head
 from device_runtime.model.linear_head import LinearHead
 from device_runtime.model.packing import self_test
+from device_runtime.screening.field import screen_field
 from device_runtime.synthetic.fields import Look, draw_field
 from tests.support.bundles import repack
 
@@ -43,9 +45,12 @@ def dirty_slides(bundle, names, parasites=12, seed=0, dirty=20):
     return CellTable.joined(slides)
 
 
-def dull_bundle(path, bundle, by=6):
-    """It ranks as the shipped one does, and flags far too little. So adapting has work to do."""
-    head = head_of(bundle).corrected(0, -by).source()
+def dull_bundle(path, bundle, share=0.2):
+    """It ranks as the shipped one does, and flags about that share of drawn parasites."""
+    jpeg, parasites = _drawn(0, 0.1)
+    scores = np.sort(screen_field(bundle, jpeg).scores)[-len(parasites) :]
+    level = np.quantile(logit(scores), 1 - share)
+    head = head_of(bundle).corrected(0, logit(bundle.threshold) - level).source()
     scorer = replace(bundle.scorer, head=load_head("softmax", head), first_look=None)
     with np.load(io.BytesIO(bundle.members[SELF_TEST])) as stored:
         test = self_test(scorer, stored["cells"])

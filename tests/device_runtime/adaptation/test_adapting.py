@@ -4,10 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from device_runtime.adaptation import adapting
 from device_runtime.adaptation.adapting import adapt_bundle
 from device_runtime.adaptation.figures import weighted_figures
 from device_runtime.adaptation.refusals import Cause, NotAdaptedError
 from device_runtime.counting.rates import ErrorRates
+from device_runtime.errors import BundleError
 from device_runtime.model.bundle import REFERENCE, TRAINED_HEAD, open_bundle
 from device_runtime.model.cell_table import CellTable, Known
 from tests.support.adapting import dirty_slides, head_of
@@ -116,6 +118,21 @@ def test_too_little_data_is_answered_with_what_is_lacking(bundle):
     lacking = refusal(bundle, dirty_slides(bundle, "a", parasites=4))
     assert lacking.cause == Cause.TOO_LITTLE
     assert lacking.figures == {"slides": 1, "verdicts": 108, "parasites": 6}
+
+
+def test_a_reference_from_another_model_is_refused_by_name(bundle, slides):
+    other = replace(slides, features=slides.features[:, :100]).encode()
+    with pytest.raises(BundleError, match="reference does not fit"):
+        adapt_bundle(replace(bundle, members={**bundle.members, REFERENCE: other}), [slides])
+
+
+def test_verdicts_that_only_a_forgetful_head_could_follow_are_refused(bundle, slides, monkeypatch):
+    monkeypatch.setattr(adapting, "_HOLDS", [1e-4])
+    monkeypatch.setattr(adapting, "require_agreement", lambda *_: None)
+    reference = CellTable.decode(bundle.members[REFERENCE])
+    one_kind = reference[(reference.groups == "single cells") & reference.parasites][:400]
+    denied = replace(one_kind, known=0 * one_kind.known, groups=np.tile(list("abcd"), 100))
+    assert refusal(bundle, CellTable.joined([slides, denied])).cause == Cause.FORGETS
 
 
 def test_unjudged_cells_teach_nothing(bundle, child, slides):

@@ -114,7 +114,7 @@ def test_an_update_or_a_damaged_file_is_adapted_again_and_the_operator_is_told(
     with station(data, dull) as operator:
         adapt_and_accept(operator)
         assert notice(operator) == ""
-    updated = load_bundle(dull_bundle(tmp_path / "updated.zip", bundle, by=6.5))
+    updated = load_bundle(dull_bundle(tmp_path / "updated.zip", bundle, share=0.1))
     for damage in False, True:
         for path in data.glob("models/*.zip") if damage else ():
             path.write_bytes(path.read_bytes()[:1000])
