@@ -1,7 +1,7 @@
 """Adapt a bundle to a microscope's verdicts, or refuse. docs/adapting.md gives the rules."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -26,7 +26,7 @@ from device_runtime.model.linear_head import LinearHead
 from device_runtime.model.packing import pack, self_test
 from device_runtime.model.provenance import Adaptation, WeightedFigures
 
-MAX_LOSS_ELSEWHERE = 0.02
+_MAX_LOSS_ELSEWHERE = 0.02
 _HOLDS = (0.1, 0.3, 1, 3, 10, 30, 100)
 _LEAST_BLIND_HOLD = 1
 """With no parasite from this microscope, nothing but the reference speaks for those to come."""
@@ -74,11 +74,8 @@ def adapt_bundle(
             f"{bundle.name}: its reference does not fit its head ({error})"
         ) from error
     refitting = Refitting(trained, bundle.threshold, cells, reference)
-    head, log_odds = _loosest_safe_fit(refitting, pause)
-
     before = _figures(compared, own.log_odds(compared.features), bundle.threshold)
-    after = _figures(compared, log_odds[fresh], bundle.threshold)
-    _require_no_worse(before, after, compared)
+    head, after = _first_no_worse(_safe_fits(refitting, fresh, pause), before, compared)
     earlier = bundle.manifest.adaptation
     adaptation = Adaptation(
         parent=bundle.identity,
@@ -96,34 +93,34 @@ def _figures(cells: CellTable, log_odds: Array, threshold: float) -> WeightedFig
     return weighted_figures(cells.known, cells.weights, cells.scores(log_odds), threshold)
 
 
-def _loosest_safe_fit(refitting: Refitting, pause: Callable[[], None]) -> tuple[LinearHead, Array]:
-    """The head, and its trial's log-odds for the microscope's cells.
+def _safe_fits(
+    refitting: Refitting, fresh: Array, pause: Callable[[], None]
+) -> Iterator[tuple[LinearHead, WeightedFigures]]:
+    """Heads that keep the reference, the loosest held first, with their trials on `fresh` cells.
 
-    The reference alone chooses the hold and the lift, so those log-odds flatter no choice.
+    The fresh slides' verdicts are checked alone, since earlier careful ones could hide them.
     """
-    cells, reference, trained = refitting.cells, refitting.reference, refitting.trained
-    groups = {name: (rows, reference[rows]) for name, rows in reference.group_rows().items()}
+    cells, reference, trained = refitting.cells[fresh], refitting.reference, refitting.trained
+    groups = [(rows, reference[rows]) for rows in reference.group_rows().values()]
 
-    def by_group(log_odds: Array) -> dict[str, WeightedFigures]:
-        return {
-            name: _figures(group, log_odds[rows], refitting.threshold)
-            for name, (rows, group) in groups.items()
-        }
+    def by_group(log_odds: Array) -> Iterator[WeightedFigures]:
+        return (_figures(group, log_odds[rows], refitting.threshold) for rows, group in groups)
 
-    before = by_group(trained.log_odds(reference.features))
+    before = list(by_group(trained.log_odds(reference.features)))
     old_scores = cells.scores(trained.log_odds(cells.features))
-    holds = [x for x in _HOLDS if cells.parasites.any() or x >= _LEAST_BLIND_HOLD]
+    holds = [x for x in _HOLDS if refitting.cells.parasites.any() or x >= _LEAST_BLIND_HOLD]
     for hold in holds:
         trial = refitting.trial(hold, pause)
         if hold == holds[0]:
-            require_agreement(cells, old_scores, cells.scores(trial.cells))
+            require_agreement(cells, old_scores, cells.scores(trial.cells[fresh]))
+        head = refitting.head(hold)
+        tested = trial.reference, head.log_odds(reference.features)
         for lift in _LIFTS:  # It moves the flags, and leaves the close look's ranking alone.
-            after = by_group(trial.reference + lift)
-            if all(_is_kept(before[name], after[name]) for name in groups):
-                new_scores = cells.scores(trial.cells + lift)
-                require_clean_slides(cells, old_scores, new_scores, refitting.threshold)
-                return refitting.head(hold).corrected(0, lift), trial.cells + lift
-    raise NotAdaptedError(Cause.FORGETS)
+            if all(all(map(_is_kept, before, by_group(x + lift))) for x in tested):
+                log_odds = trial.cells[fresh] + lift
+                require_clean_slides(cells, old_scores, cells.scores(log_odds), refitting.threshold)
+                yield head.corrected(0, lift), _figures(cells, log_odds, refitting.threshold)
+                break
 
 
 def _is_kept(before: WeightedFigures, after: WeightedFigures) -> bool:
@@ -132,23 +129,30 @@ def _is_kept(before: WeightedFigures, after: WeightedFigures) -> bool:
         for name in ("over_review", "sensitivity")
     )
     more_false_flags = after.false_flags_per_1000 - before.false_flags_per_1000
-    return max(losses) <= MAX_LOSS_ELSEWHERE and more_false_flags <= _MORE_FALSE_FLAGS_PER_1000
+    return max(losses) <= _MAX_LOSS_ELSEWHERE and more_false_flags <= _MORE_FALSE_FLAGS_PER_1000
 
 
-def _require_no_worse(before: WeightedFigures, after: WeightedFigures, cells: CellTable) -> None:
-    for name in ("on_first_page", "over_review"):
-        if (new := getattr(after, name) or 0) < (old := getattr(before, name) or 0):
-            raise NotAdaptedError(
-                Cause.RANKS_WORSE, before=round(100 * old, 1), after=round(100 * new, 1)
-            )
+def _first_no_worse(
+    fits: Iterable[tuple[LinearHead, WeightedFigures]], before: WeightedFigures, cells: CellTable
+) -> tuple[LinearHead, WeightedFigures]:
+    """Worse flags send it on to a more tightly held head. A worse ranking gets no second try."""
     parasites_per_1000 = 1000 * cells.weights[cells.parasites].sum() / cells.weights.sum()
-    old, new = (
-        # A flag that nobody has judged may be false, so a head earns nothing by raising one.
-        float((1 - (x.sensitivity or 0)) * parasites_per_1000) + x.unconfirmed_flags_per_1000
-        for x in (before, after)
-    )
-    if new > old:
-        raise NotAdaptedError(Cause.FLAGS_WORSE, before=round(old, 2), after=round(new, 2))
+
+    def mistakes(figures: WeightedFigures) -> float:
+        """A flag that nobody has judged may be false, so a head earns nothing by raising one."""
+        missed = (1 - (figures.sensitivity or 0)) * parasites_per_1000
+        return round(float(missed) + figures.unconfirmed_flags_per_1000, 2)
+
+    refusal = NotAdaptedError(Cause.FORGETS)
+    for head, after in fits:
+        for name in ("on_first_page", "over_review"):
+            old, new = (round(100 * (getattr(x, name) or 0), 1) for x in (before, after))
+            if new < old:
+                raise NotAdaptedError(Cause.RANKS_WORSE, before=old, after=new)
+        if mistakes(after) <= mistakes(before):
+            return head, after
+        refusal = NotAdaptedError(Cause.FLAGS_WORSE, before=mistakes(before), after=mistakes(after))
+    raise refusal
 
 
 def _repacked(

@@ -107,6 +107,12 @@ def test_careless_verdicts_are_refused(bundle, slides, spoil):
     assert refusal(bundle, replace(slides, known=known)).cause == Cause.CARELESS
 
 
+def test_earlier_careful_slides_do_not_hide_careless_new_ones(bundle, child, slides):
+    later = dirty_slides(bundle, "efg", parasites=4, seed=5)
+    later = replace(later, known=np.random.default_rng(0).permutation(later.known))
+    assert refusal(child, CellTable.joined([slides, later])).cause == Cause.CARELESS
+
+
 def test_infected_slides_that_were_passed_as_clean_are_refused(bundle):
     reference = CellTable.decode(bundle.members[REFERENCE])
     cells = reference[np.random.default_rng(0).choice(len(reference), 600, replace=False)]
