@@ -110,6 +110,9 @@ def _series(records: Records, slide: Slide) -> list[dict[str, Any]]:
     samples = slide.sample_id, slide.register.follows
     others = slides_of_samples(records.database, slide.station_id, *samples)
     earlier = [other for other in others if other.number < slide.number]
+    # A clinic may use an id again for a new patient, so the series starts at the last first visit.
+    firsts = [index for index, other in enumerate(earlier) if not other.register.is_follow_up]
+    earlier = earlier[max(firsts, default=0) :]
     return [_line(records, one) for one in (*earlier, slide)] if earlier else []
 
 

@@ -185,6 +185,12 @@ def test_a_used_sample_id_is_pointed_out_and_a_follow_up_shows_its_earlier_densi
     assert history(finished, 3)["series"] == []
 
 
+def test_a_follow_up_leaves_out_an_earlier_patient_with_the_same_id(finished):
+    first_visit = read_slide(finished.records, "KE-1", parasites=1)
+    follow_up = read_slide(finished.records, "KE-1", visit="follow_up")
+    assert [x["id"] for x in history(finished, follow_up)["series"]] == [first_visit, follow_up]
+
+
 @pytest.mark.parametrize("text", TRICKY_TEXTS)
 def test_reasons_and_names_stay_text_on_the_report(finished, text):
     finished.do("/api/station", name=text)
