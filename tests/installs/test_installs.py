@@ -95,6 +95,7 @@ def test_tflite_runtime_alone_flags_the_same_cells(tmp_path, slide_folder):
         "pillow",
         "click",
         "platformdirs",
+        "babel",
         "msgspec",
     ]
     programs = new_environment(tmp_path, *needs, python=python)
