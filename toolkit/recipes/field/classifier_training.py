@@ -45,8 +45,8 @@ class Design:
         return surrounding_density(close_ups)
 
 
-FIRST_LOOK = Design("first look", 48, False, steps=6000, peak_rate=4e-3, mine_at=(0.2,))
-CLOSE_LOOK = Design("close look", SIDE, True, steps=24_000, peak_rate=2e-3, mine_at=(0.1, 0.3, 0.6))
+FIRST_LOOK = Design("first look", 48, False, steps=4000, peak_rate=4e-3, mine_at=(0.2,))
+CLOSE_LOOK = Design("close look", SIDE, True, steps=14_000, peak_rate=2e-3, mine_at=(0.1, 0.3, 0.6))
 
 
 def build_classifier(design: Design, weights: Path) -> tuple[Any, Any]:

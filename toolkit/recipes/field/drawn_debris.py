@@ -1,4 +1,4 @@
-"""Deposits and flaws that pass for parasites, as optical density. Sizes are in cell radii."""
+"""Deposits of stain that pass for parasites, as optical density. Sizes are in cell radii."""
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def precipitate(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array
             x, y = canvas.x - place[0], canvas.y - place[1]
             along = (x * along_x + y * along_y).clip(0, log_uniform(rng, 0.1, 0.5))
             aside = np.hypot(x - along * along_x, y - along * along_y)
-            crystals.append(canvas.edge(rng.uniform(0.022, 0.06) - aside))
+            crystals.append(canvas.edge(rng.uniform(0.018, 0.05) - aside))
         else:
             grain = rng.uniform(0.04, 0.1) * wobble(rng, 0.3) * ellipse(rng, rng.uniform(1, 3))
             crystals.append(canvas.shape(grain, place))
@@ -39,36 +39,6 @@ def threads(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
     line = canvas.strand(path + rng.normal(0, 0.025, path.shape), rng.uniform(0.03, 0.075))
     lumps = (1 + canvas.texture(rng, rng.uniform(0.1, 0.3)) * rng.uniform(0.1, 0.45)).clip(0)
     return line * lumps * stain.chromatin * 0.5
-
-
-def drying_marks(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
-    """Water trapped in a film that dried slowly. Each hollow bends light into a dark rim."""
-    density = canvas.blank()
-    count = 1 if rng.random() < 0.5 else rng.integers(2, 7)
-    rim_colour = rng.uniform((0.2, 1, -0.4), (1.1, 1, 1.1)).astype(np.float32)
-    light, softness = point_at(rng, rng.uniform(0, 0.06)), rng.uniform(0.03, 0.14)
-    for _ in range(count):
-        size = log_uniform(rng, 0.08, 0.5 / count**0.4)
-        radii = size * wobble(rng, rng.uniform(0.02, 0.2)) * ellipse(rng, log_uniform(rng, 1, 2.5))
-        x, y = point_within(rng, 0.9 - size)
-        hollow = canvas.shape(radii, (x, y), softness)
-        rim = canvas.shape(radii + rng.uniform(0.03, 0.1), (x + light[0], y + light[1]), softness)
-        density += (rim - hollow).clip(0) * rim_colour * log_uniform(rng, 0.05, 0.4)
-        density -= hollow * (stain.haemoglobin * rng.uniform(0.3, 0.9) + rng.uniform(0, 0.1))
-        if rng.random() < 0.4:  # Out of focus, the bent light turns the middle dark.
-            density += canvas.dot((x, y), size * rng.uniform(0.3, 0.7)) * rim_colour * 0.25
-    return density
-
-
-def granules(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
-    """Iron or clumped ribosomes, as anaemias leave them: fine grains with no chromatin."""
-    centre, reach = point_within(rng, 0.6), log_uniform(rng, 0.12, 0.7)
-    grains = [
-        canvas.dot(point_within(rng, reach, centre), rng.uniform(0.02, 0.05)) * rng.uniform(0.4, 1)
-        for _ in range(rng.integers(3, 6 + int(30 * reach)))
-    ]
-    grey = rng.uniform(0, 0.7)
-    return np.max(grains, axis=0) * (grey * stain.pigment + (1 - grey) * stain.cytoplasm)
 
 
 def crenation(canvas: Canvas, rng: np.random.Generator) -> Array:

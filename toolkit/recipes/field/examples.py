@@ -1,6 +1,6 @@
 """The classifier's diet: real cells, and real cells with parasites or debris added."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,7 +25,6 @@ _RING = Truth((CellClass.RING,), 0.02, SURE_MARGIN)
 _OLDER = Truth((CellClass.OLDER_STAGE,), 0.01, SURE_MARGIN)
 _PLATELET, _ARTEFACT = Truth((CellClass.PLATELET,)), Truth((CellClass.ARTEFACT,), 0.005)
 _CLEAN = (CellClass.HEALTHY, CellClass.ARTEFACT)
-_FLAWS = (paintings.dirt, paintings.precipitate, paintings.drying_marks)
 Painter = Callable[[np.random.Generator], Painting]
 
 
@@ -46,7 +45,7 @@ class Examples:
         self._banks: dict[Painter, list[Painting]] = defaultdict(list)
         self._hosts = Kind.HEALTHY if Kind.HEALTHY in pools else Kind.LONE_HEALTHY
         self._small, self._large = (
-            _evened([crop for crop in diet.crops if crop.stage in stages])
+            [grafts.cut_out(crop) for crop in diet.crops if crop.stage in stages]
             for stages in (("ring", "trophozoite"), ("schizont", "gametocyte"))
         )
         of_kind: list[tuple[float, Kind, Callable[[Kind], Example]]] = [
@@ -61,7 +60,7 @@ class Examples:
             (4, Kind.LONE_HEALTHY, partial(self._grafted, whole=True, hard=0.6)),
             (5, Kind.LONE_INFECTED, self._grafted),
             (5, Kind.INFECTED, self._from_field),
-            (2.5, Kind.LONE_HEALTHY, partial(self._grafted, hard=0.9)),
+            (1.5, Kind.LONE_HEALTHY, partial(self._grafted, hard=0.9)),
             (2.5, Kind.HEALTHY, partial(self._grafted, hard=0.9)),
             (1, Kind.ODD, partial(self._replaced, hard=0.5)),
             (1, Kind.WHITE, self._replaced),
@@ -76,9 +75,7 @@ class Examples:
             (2, paintings.deeply_stained, _OLDER),
             (1.5, paintings.compact, _OLDER),
             (0.7, paintings.crescent, _OLDER),
-            (7, paintings.precipitate, _ARTEFACT),
-            (2.5, paintings.drying_marks, _ARTEFACT),
-            (0.7, paintings.granules, _ARTEFACT),
+            (3, paintings.precipitate, _ARTEFACT),
             (2, paintings.dirt, _ARTEFACT),
             (0.7, paintings.platelet, _PLATELET),
             (0.7, paintings.white_cell, Truth((CellClass.WHITE_CELL,))),
@@ -88,7 +85,7 @@ class Examples:
             *((share, partial(self._painted, paint, truth)) for share, paint, truth in painted),
             (3.5, lambda: self._crenated(self._host())),
             (2, self._host),
-            (6 * bool(self._small), self._with_small_crop),
+            (3 * bool(self._small), self._with_small_crop),
             (1 * bool(self._large), self._with_large_crop),
         ]
         self._makers = [make for _, make in mixture]
@@ -99,8 +96,8 @@ class Examples:
         examples = [self._makers[pick]() for pick in picks]
         for example in examples:
             # Or dirt would come to mean a healthy cell.
-            if example.truth.parasitized and self._rng.random() < 0.07:
-                paint = _FLAWS[self._rng.integers(len(_FLAWS))]
+            if example.truth.parasitized and self._rng.random() < 0.06:
+                paint = paintings.dirt if self._rng.random() < 0.5 else paintings.precipitate
                 example.density += self._painting(paint).density
             elif example.truth.classes == _RING.classes and self._rng.random() < 0.04:
                 self._crenated(example)
@@ -163,7 +160,7 @@ class Examples:
     def _with_small_crop(self) -> Example:
         host, rng = self._host(), self._rng
         layer, _ = self._small[rng.integers(len(self._small))]
-        layer = grafts.moved(layer, rng, self._place(host, 0, 0.85), rng.uniform(0.8, 1.3))
+        layer = grafts.moved(layer, rng, self._place(host, 0, 0.98), rng.uniform(0.75, 1.25))
         host.density += grafts.redyed(layer, rng) * self._strength(host)
         return replace(host, truth=_RING)
 
@@ -179,7 +176,7 @@ class Examples:
         host, rng = self._host(), self._rng
         donor = self._whole(kind)
         layer = donor.density.clip(0) * grafts.within(np.full(RAYS, 0.24))
-        layer = grafts.moved(layer, rng, self._place(host, 0, 1.3), rng.uniform(0.7, 1.15))
+        layer = grafts.moved(layer, rng, self._place(host, 0.3, 1.3), rng.uniform(0.7, 1.15))
         host.density += grafts.redyed(layer, rng) * self._strength(host)
         return replace(host, truth=_PLATELET)
 
@@ -237,10 +234,7 @@ class Examples:
         return complex(host.rays[ray] * share * np.exp(2j * np.pi * ray / RAYS))
 
     def _painted(self, paint: Painter, truth: Truth) -> Example:
-        painting, rng = self._painting(paint), self._rng
-        # Only the single cells show how a phone camera renders a cell.
-        lone = paint is paintings.precipitate and rng.random() < 0.25
-        host = self._whole(Kind.LONE_HEALTHY) if lone else self._host()
+        host, painting, rng = self._host(), self._painting(paint), self._rng
         layer = painting.density * self._strength(host)
         if painting.enlargement != 1:
             # A grown parasite's cell is soft, and takes the shape that its neighbours leave.
@@ -267,15 +261,6 @@ class Examples:
             softened = cv2.GaussianBlur(density, (0, 0), log_uniform(rng, 0.35, 0.9))
             bank[:] = [*bank[-_BANK_SIZE:], replace(painting, density=softened)]
         return bank[rng.integers(len(bank))]
-
-
-def _evened(crops: Sequence[ParasiteCrop]) -> list[tuple[Array, Array]]:
-    """Cut out, and repeated so that one heavy infection does not drown the other slides."""
-    counts = Counter(crop.slide for crop in crops)
-    repeats = [round((max(counts.values()) / counts[crop.slide]) ** 0.6) for crop in crops]
-    return [
-        cut for crop, n in zip(crops, repeats, strict=True) for cut in [grafts.cut_out(crop)] * n
-    ]
 
 
 def as_targets(truths: Sequence[Truth]) -> tuple[Array, ...]:

@@ -19,7 +19,6 @@ FAINTEST = 0.13
 _PLACES, _RAY_WEIGHTS = polar_grid(SIDE)
 _PIXELS = np.stack([_PLACES.real, _PLACES.imag], axis=1) * np.float32(DIAMETER)
 _REACH = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (13, 13))
-_THICKER_THAN_A_RING = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
 
 
 def in_colour(cover: Array) -> Array:
@@ -91,13 +90,10 @@ def spiked(layer: Array, rng: np.random.Generator) -> Array:
 
 
 def redyed(layer: Array, rng: np.random.Generator) -> Array:
-    """Stronger or weaker, and dulled or with its dyes shifted apart between pink and blue."""
-    gain, chance = log_uniform(rng, 0.65, 1.8), rng.random()
-    if chance < 0.3:
+    """Stronger or weaker, with chromatin and cytoplasm shifted apart between pink and blue."""
+    gain = log_uniform(rng, 0.65, 1.5)
+    if rng.random() < 0.35:
         return layer * np.float32(gain)
-    if chance < 0.45:  # Under a warm lamp, some cameras show a ring as brown or grey.
-        dull, share = np.outer(rng.uniform((0.8, 1, 0.5), (1.5, 1, 1)), (0, 1, 0)), rng.random()
-        return cv2.transform(layer, gain * (share * dull + (1 - share) * np.eye(3)))
     green = layer[..., 1]
     chromatin = np.sign(green) * (green / max(green.max(), 1e-3)).clip(0) ** 2 * green
     dense, thin = rng.normal((0.1, 0, 0), (0.22, 0, 0.15)), rng.normal((0.2, 0, 0), (0.3, 0, 0.2))
@@ -119,12 +115,10 @@ def cut_out(crop: ParasiteCrop) -> tuple[Array, Array]:
     width, height = (max(4, int(length * zoom)) for length in crop.pixels.shape[1::-1])
     light = cv2.resize(crop.pixels, (width, height), interpolation=cv2.INTER_AREA)
     density = -np.log((light.astype(np.float32) + 8) / 263)
+    border = np.vstack([density[0], density[-1], density[:, 0], density[:, -1]])
     fills_cell = crop.stage in ("schizont", "gametocyte")
-    if fills_cell:
-        border = np.vstack([density[0], density[-1], density[:, 0], density[:, -1]])
-        excess = density - border[np.argsort(border[:, 1])[int(len(border) * 0.15)]]
-    else:  # Half of the crop may be glass. Only what is thin is the parasite.
-        excess = cv2.morphologyEx(density, cv2.MORPH_TOPHAT, _THICKER_THAN_A_RING) * 1.25
+    ranked = border[np.argsort(border[:, 1])]
+    excess = density - ranked[int(len(ranked) * (0.15 if fills_cell else 0.6))]
     rows, columns = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
     cover = ((1.02 - (rows**4 + columns**4) ** 0.25) * 6).clip(0, 1).astype(np.float32)
     if fills_cell:

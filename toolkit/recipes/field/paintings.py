@@ -36,7 +36,7 @@ def ring(rng: np.random.Generator) -> Painting:
     shrink, flatten = rng.uniform(1, 1.4), log_uniform(rng, 0.9, 1.6)
     smaller = Canvas(_CANVAS.x * shrink, _CANVAS.y * shrink * flatten, _CANVAS.pixel * shrink)
     uneven = (1 + _CANVAS.texture(rng, 0.35) * rng.uniform(0, 0.45)).clip(0.3)
-    return Painting(parasites.ring(smaller, _stain(rng), rng) * uneven * log_uniform(rng, 0.4, 1.8))
+    return Painting(parasites.ring(smaller, _stain(rng), rng) * uneven * log_uniform(rng, 0.4, 1.5))
 
 
 def amoeboid(rng: np.random.Generator) -> Painting:
@@ -90,15 +90,7 @@ def platelet(rng: np.random.Generator) -> Painting:
 
 def precipitate(rng: np.random.Generator) -> Painting:
     draw = drawn_debris.precipitate if rng.random() < 0.75 else drawn_debris.threads
-    return Painting(draw(_CANVAS, _stain(rng), rng) * log_uniform(rng, 0.55, 2))
-
-
-def drying_marks(rng: np.random.Generator) -> Painting:
-    return Painting(drawn_debris.drying_marks(_CANVAS, _stain(rng), rng))
-
-
-def granules(rng: np.random.Generator) -> Painting:
-    return Painting(drawn_debris.granules(_CANVAS, _stain(rng), rng) * log_uniform(rng, 0.2, 0.8))
+    return Painting(draw(_CANVAS, _stain(rng), rng) * log_uniform(rng, 0.35, 1.3))
 
 
 def _stain(rng: np.random.Generator) -> Stain:

@@ -62,8 +62,8 @@ def photograph(example: Example, rng: np.random.Generator) -> CloseUps:
     mixing = _restaining(example.typical, rng, boldness)
     light = cv2.exp(cv2.transform(example.density, -mixing))
     typical = np.exp(-mixing @ example.typical)
-    if rng.random() < 0.35:
-        haze = rng.uniform(0.2, 0.55)
+    if rng.random() < 0.3:
+        haze = rng.uniform(0.15, 0.55)
         light, typical = (
             cv2.addWeighted(light, 1 - haze, light, 0, haze),
             typical * (1 - haze) + haze,

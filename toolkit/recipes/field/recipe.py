@@ -39,7 +39,7 @@ from toolkit.runs import Run, RunMetrics, fingerprint
 
 LEFT_OUT = "left-out"
 """The folder, within a run's, of the shorter runs."""
-_FOLDS, _FOLD_SHARE = 3, 1 / 6
+_FOLDS, _FOLD_SHARE = 3, 0.25
 _CHECK_CELLS = 2000
 _log = logging.getLogger(__name__)
 
