@@ -13,13 +13,14 @@ from device_runtime.imaging.outlines import Outlines
 from device_runtime.model.bundle import Bundle
 from device_runtime.model.candidates import Candidates, find_candidates
 from device_runtime.model.cell_classes import CellClass
-from device_runtime.model.finder import FoundCells, rivals
+from device_runtime.model.finder import MAX_OUTSIDE, FoundCells, rivals
 from device_runtime.model.scoring import SUSPICIOUS, Judgement, Scorer, Stopwatch
 
 _TOUCHING = 1.35
 _PLATELET_SIZE = 0.55
 _LEFTOVER_REACH, _ONE_BODY = 0.8, 0.6  # In diameters of the larger outline.
 _LIKELY = 0.5
+_COARSER = 4
 _WHITE_CELL_REACH = 1.0
 RIM_MARGIN = 1.12  # A ring that bulges from the rim then lies in its cell's box.
 
@@ -49,16 +50,22 @@ def _in_surroundings(
     )
     _settle_shared_rings(bundle.scorer, candidates, judged, stopwatch)
     _doubt_parts_of_white_cells(candidates, judged)
-    cut = np.pad(~found.in_view, (0, candidates.leftover.sum()))
+    cut = np.append(~found.in_view, _cut_by_edge(view, candidates.outlines[candidates.leftover]))
     red = ~candidates.leftover & ~cut
     red &= candidates.outlines.diameters > _PLATELET_SIZE * found.diameter
     red &= judged.classes[:, CellClass.WHITE_CELL] < 0.5
     # What is no plain red cell is kept if it is suspicious, so that a person can be shown it.
-    # A cell that the edge has cut needs more, since its healthy neighbours there do not count.
+    # What the edge has cut needs more, since its healthy neighbours there do not count.
     suspicious = judged.scores >= np.where(cut, _LIKELY, SUSPICIOUS).clip(max=bundle.threshold)
     repeated = _parts_of_others(candidates, judged, suspicious, bundle.threshold)
     widened = Outlines(candidates.outlines.centres, candidates.outlines.rays * RIM_MARGIN)
     return widened, judged, (red | suspicious) & ~repeated
+
+
+def _cut_by_edge(view: LitView, outlines: Outlines) -> Array:
+    height, width = view.pixels.shape[:2]
+    mask = view.mask((-(-width // _COARSER), -(-height // _COARSER)))
+    return outlines.scaled(1 / _COARSER).share_inside(mask) < 1 - MAX_OUTSIDE
 
 
 def _settle_shared_rings(

@@ -129,3 +129,28 @@ def test_a_leftover_that_touches_a_white_cell_is_listed_and_never_flagged(bundle
     screened = screen_field(stand_in, field_with(schizont_beside_lymphocyte))
     assert near_each_place(screened.outlines.centres[screened.scores > 0]) == [1] * 6
     assert not screened.flagged.any()
+
+
+@pytest.mark.parametrize(("score", "listed"), [(0.3, False), (0.6, True)])
+def test_a_leftover_that_the_edge_cuts_is_listed_only_if_it_is_likely(bundle, score, listed):
+    pixels = draw_field(5, (800, 600), look=LOOK).pixels.copy()
+    pixels[270:330, :25] = pixels[270:330, 370:430] = (90, 40, 130)
+
+    @dataclass
+    class AllAlike:
+        first_look: None = None
+        preprocessing = bundle.scorer.preprocessing
+
+        def judge(self, cells, *_):
+            count = len(cells)
+            return Judgement(np.full(count, score), np.zeros((count, len(CellClass))), True)
+
+    def clear_of_the_stains(view):
+        found = bundle.finder(view)
+        seen = np.abs(found.outlines.centres[:, 1] - 300) > 80
+        return FoundCells(found.outlines[seen], found.confidence[seen], found.share_inside[seen], 1)
+
+    stand_in = replace(bundle, scorer=AllAlike(), finder=clear_of_the_stains)
+    centres = screen_field(stand_in, pixels).outlines.centres
+    at_edge, inside = (np.linalg.norm(centres - (x, 300), axis=1).min() < 25 for x in (0, 400))
+    assert (at_edge, inside) == (listed, True)
