@@ -44,6 +44,7 @@ def test_falciparum_rings_on_phone_pictures(smears):
     assert figures["cell_recall"] >= 0.95
     assert figures["sensitivity"] >= 0.75
     assert figures["sensitivity_at_15"] >= 0.75
+    assert figures["false_flags"] <= 27  # No worse than the model card says. The aim is below.
 
 
 @pytest.mark.xfail(strict=True, reason="Crystals of stain are flagged; see the model card")
@@ -67,6 +68,10 @@ def test_a_clean_laboratory_is_not_suspected(smears, laboratory):
 @pytest.fixture(scope="module")
 def spoiled(smears):
     return json_of("evaluate", smears / "fields/iml", "--unseen", "--spoiled")["spoiled"]["iml"]
+
+
+def test_haze_costs_no_more_than_the_model_card_says(spoiled):
+    assert spoiled["hazy"]["caught"] >= 0.79 * spoiled["hazy"]["caught_when_clear"] > 30
 
 
 HAZE_FALLS_SHORT = pytest.mark.xfail(strict=True, reason="It keeps 81%; see the model card")
