@@ -111,13 +111,22 @@ def main() -> None:
 @click.argument("elsewhere", nargs=-1)
 @options.bundle
 @click.option("--negative", is_flag=True, help="The laboratory has no labels, and no malaria.")
-def run(laboratory: str, elsewhere: tuple[str, ...], bundle_path: Path, negative: bool) -> None:
+@click.option("--by-field", is_flag=True, help="Take each field for a slide of its own.")
+def run(
+    laboratory: str, elsewhere: tuple[str, ...], bundle_path: Path, negative: bool, by_field: bool
+) -> None:
     """Print JSON. Of the data ELSEWHERE, only what the bundle has not seen is used."""
     bundle = load_bundle(bundle_path)
     data = load_sources([], [Path(laboratory)]) if negative else load_sources([laboratory])
+    fields = [
+        replace(one, run=one.path.name, laboratory=f"{one.laboratory}, by field")
+        if by_field
+        else one
+        for one in data.fields
+    ]
     others = load_sources(elsewhere).apart_from(made_from(bundle))
     with tempfile.TemporaryDirectory() as folder, closing(Database(Path(folder))) as database:
-        click.echo(json.dumps(study(bundle, data.fields, others, Records(database)), indent=1))
+        click.echo(json.dumps(study(bundle, fields, others, Records(database)), indent=1))
 
 
 @main.command()
