@@ -103,6 +103,7 @@ def test_uploading_marking_by_keyboard_and_discarding(page, tmp_path, slide_fold
         page.locator("#upload").set_input_files(sorted(slide_folder.iterdir())[:2])
         expect(page.locator("#fields button")).to_have_count(2)
         page.locator("#fields button").first.press("Enter")
+        expect(page.locator("#field-picture")).to_be_visible()  # A key press waits for nothing.
         page.locator("#field-picture").press("ArrowRight")
         page.locator("#field-actions [data-verdict=parasite]").press("Enter")
         expect(page.locator("#standing-outcome")).to_have_text("Parasites confirmed")
