@@ -10,7 +10,7 @@ from device_runtime.imaging.listing import list_pictures
 from device_runtime.imaging.pictures import read_cell
 from device_runtime.model.bundle import load_bundle
 from device_runtime.reports.rejections import word_error
-from device_runtime.reports.slide_wording import DISCLAIMER
+from device_runtime.reports.statements import DISCLAIMER
 from device_runtime.system.threads import map_ahead
 
 

@@ -16,6 +16,16 @@ def exact_interval(events: int, trials: int) -> tuple[float, float]:
     return low, high
 
 
+def ratio_interval(events: float, others: int) -> tuple[float, float]:
+    """The exact 95% interval for the ratio of two Poisson counts. `others` is at least 1.
+
+    Given their sum, the first is binomial.
+    """
+    count = round(events)
+    low, high = exact_interval(count, count + others)
+    return low / (1 - low), high / (1 - high)
+
+
 def _rate_with_tail(events: int, trials: int, tail: float) -> float:
     """The rate at which `events` or fewer have the probability `tail`."""
     counts = np.arange(events + 1)

@@ -18,7 +18,7 @@ _SHARP, _USUAL = Decline(1.8, 0.1), Decline(0.8, 0.15)
 _POOR = [Decline(0.8 * 0.94**doublings, 0.15, slower=3) for doublings in range(6)]
 """By doublings of a slide's size past 5,000 cells: the same ranks are a smaller part of it."""
 _TOP_BANDS = 2
-_LEAST_SHARE_FOUND = 0.85
+LEAST_SHARE_FOUND = 0.85
 """The finder can pass over dense or distorted infected cells, which no review then sees."""
 _POOREST_RANKING = 0.35
 """The top share f of a ranking holds at least f ** this of the parasites: a fifth in the top 1%."""
@@ -159,20 +159,20 @@ class Review:
         """Of the patient's blood, of which the counted cells are themselves a sample."""
         estimate = self.total / self.cells
         low = _quantile(self._in_the_blood(self._least_totals), 0.025)
-        high = _quantile(self._in_the_blood(self._most_totals + 1), 0.975) / _LEAST_SHARE_FOUND
-        high = min(1, max(high, estimate, self._overlooked_share))
+        high = _quantile(self._in_the_blood(self._most_totals + 1), 0.975) / LEAST_SHARE_FOUND
+        high = min(1, max(high, estimate, self.overlooked / self.cells))
         return Parasitaemia(estimate, min(low, estimate), high)
 
     @property
-    def _overlooked_share(self) -> float:
-        """The share at which one slide in 20 shows this few parasites, under the poorest ranking.
+    def overlooked(self) -> float:
+        """The total at which one slide in 20 shows this few parasites, under the poorest ranking.
 
         A few parasites cannot show how well they were ranked, so the bands say too little.
         """
         possible = self.counts[Verdict.PARASITE] + self.counts[Verdict.UNSURE]
         depth = max(OPENING, _filled_head(self.ranks[self._verdicts == Verdict.NOT_PARASITE]))
         seen = min(1, depth / self.cells) ** _POOREST_RANKING
-        return _POISSON_LIMITS[min(possible, len(_POISSON_LIMITS) - 1)] / seen / self.cells
+        return _POISSON_LIMITS[min(possible, len(_POISSON_LIMITS) - 1)] / seen
 
     def _in_the_blood(self, totals: Array) -> Array:
         """Adds binomial chance, on the arcsine scale where its size is constant."""

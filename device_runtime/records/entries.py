@@ -17,6 +17,7 @@ from device_runtime.counting.register import (
     Visit,
     years_of,
 )
+from device_runtime.counting.thick_film import WHITE_CELL_RANGE
 from device_runtime.counting.thin_film import RED_CELL_RANGE
 from device_runtime.errors import SmearkitError
 from device_runtime.records.rows import SlideEntry
@@ -26,7 +27,8 @@ from device_runtime.reports.register_wording import label
 from device_runtime.system.machine import clock_is_synchronised
 
 _LIMITS = {"notes": 1000, "reason": 300, "red_cells": 40, "age": 40}
-_UNIT = re.compile(r"(m|millions?|[x×*]10\^?(6|12))?(/([uμ]?l|mm3))?$")
+_MILLIONS = r"(m|millions?|[x×*]10\^?(6|12))?(/([uμ]?l|mm3))?$"
+_THOUSANDS = r"(k|g|cells|[x×*]10\^?[39])?(/([uμ]?l|mm3))?$"
 _AGE_UNITS = {
     "": "|y|yr|yrs|year|years|a|an|ans|ano|anos|mwaka|miaka",
     "m": "m|mo|month|months|mois|mes|meses|mwezi|miezi",
@@ -74,23 +76,39 @@ def _number_as_text(name: str, given: Any) -> str:
     return read_text(name, str(given) if type(given) in (int, float) else given)
 
 
-def parse_red_cells(text: str) -> float | None:
-    """Cells per µL, from millions ("4,5") or the whole number ("4.500.000"). Blank is None.
-
-    The plausible range is narrow enough that no spelling has two meanings within it.
-    """
-    if not text.strip():
-        return None
+def _blood_count(text: str, units: str, scale: float, plausible: tuple[int, int]) -> float | None:
+    """The `plausible` range is narrow enough that no spelling has two meanings within it."""
     compact = re.sub(r"[\s'’\u066c]", "", unicodedata.normalize("NFKC", text)).lower()
-    number = _UNIT.sub("", compact).replace("\u066b", ".").replace("·", ".")
+    number = re.sub(units, "", compact).replace("\u066b", ".").replace("·", ".")
     readings = []
     if re.fullmatch(r"\d*[.,]?\d+", number):
-        readings.append(float(number.replace(",", ".")) * 1e6)
+        readings.append(float(number.replace(",", ".")) * scale)
     if re.fullmatch(r"\d+|\d{1,2}([.,]\d{2,3})?[.,]\d{3}|\d{3}[.,]\d{3}", number):
         readings.append(float(re.sub("[.,]", "", number)))
-    for count in readings:
-        if RED_CELL_RANGE[0] <= count <= RED_CELL_RANGE[1]:
-            return float(round(count))
+    return next((float(round(x)) for x in readings if plausible[0] <= x <= plausible[1]), None)
+
+
+def parse_white_cells(text: str) -> float | None:
+    """Cells per µL, from the whole number ("7.500") or thousands ("7,5"). Blank is None."""
+    if not text.strip():
+        return None
+    if count := _blood_count(text, _THOUSANDS, 1e3, WHITE_CELL_RANGE):
+        return count
+    raise SmearkitError(
+        _(
+            "The white-cell count “{text}” is not understood. Give cells per µL, from 500 to "
+            "99000, or thousands, such as 7.5.",
+            text=text,
+        )
+    )
+
+
+def parse_red_cells(text: str) -> float | None:
+    """Cells per µL, from millions ("4,5") or the whole number ("4.500.000"). Blank is None."""
+    if not text.strip():
+        return None
+    if count := _blood_count(text, _MILLIONS, 1e6, RED_CELL_RANGE):
+        return count
     raise SmearkitError(
         _(
             "The red-cell count “{text}” is not understood. Give millions per µL, from 0.5 to 10, "

@@ -9,8 +9,8 @@ from msgspec.structs import asdict
 from device_runtime.records.changes import conflicts, last_second_reading
 from device_runtime.records.records import Records
 from device_runtime.records.rows import Slide
-from device_runtime.reports.slide_wording import DISCLAIMER
 from device_runtime.reports.spreadsheet import Typed
+from device_runtime.reports.statements import DISCLAIMER
 
 SLIDE_COLUMNS = (
     *("id", "uid", "sample_id", "operator", "notes", "started_at", "finished_at", "time_source"),

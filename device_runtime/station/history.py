@@ -15,7 +15,8 @@ from device_runtime.records.second_readings import findings
 from device_runtime.reports.agreement_wording import word_cell_agreement, word_slide_agreement
 from device_runtime.reports.languages import N_, _, day, day_and_time
 from device_runtime.reports.register_wording import label, word_value, word_values
-from device_runtime.reports.slide_wording import VERDICT_NAMES, about_density
+from device_runtime.reports.slide_wording import VERDICT_NAMES
+from device_runtime.reports.statements import about_density
 
 _KINDS = {
     Kind.STARTED: N_("Started"),

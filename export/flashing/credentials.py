@@ -10,7 +10,7 @@ import segno
 import segno.helpers
 
 from device_runtime.reports.pages import render_page
-from device_runtime.reports.slide_wording import DISCLAIMER
+from device_runtime.reports.statements import DISCLAIMER
 from device_runtime.station.access import new_pin
 from export.flashing.boot_partition import CardError, read_text
 from export.flashing.card.installer import HOTSPOT_ADDRESS, PORT

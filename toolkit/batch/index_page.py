@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from device_runtime.reports.pages import render_page
-from device_runtime.reports.slide_wording import DISCLAIMER, describe
+from device_runtime.reports.slide_wording import describe
+from device_runtime.reports.statements import DISCLAIMER
 from toolkit.batch.progress import SlideRow
 from toolkit.batch.running import report_name
 from toolkit.batch.tables import path_of

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from device_runtime.reports.slide_wording import DISCLAIMER, slide_json
+from device_runtime.reports.slide_wording import slide_json
 from device_runtime.reports.spreadsheet import as_text
+from device_runtime.reports.statements import DISCLAIMER
 from device_runtime.system.files import replacing
 from toolkit.batch.progress import Progress, SlideRow
 

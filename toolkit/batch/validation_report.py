@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from device_runtime.reports.pages import render_page
-from device_runtime.reports.slide_wording import DISCLAIMER
+from device_runtime.reports.statements import DISCLAIMER
 from toolkit.batch.validation import Agreement, Share, Validation
 
 _METHOD = (

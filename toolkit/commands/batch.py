@@ -13,7 +13,7 @@ from device_runtime.counting.thin_film import Settings
 from device_runtime.errors import SmearkitError
 from device_runtime.model.bundle import load_bundle
 from device_runtime.model.calibration import rates_in_use
-from device_runtime.reports.slide_wording import DISCLAIMER
+from device_runtime.reports.statements import DISCLAIMER
 from device_runtime.system.files import write_atomically
 from device_runtime.system.threads import prepare_for_threads
 from toolkit.batch import tables

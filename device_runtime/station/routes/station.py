@@ -9,7 +9,8 @@ from device_runtime.records.entries import read_text
 from device_runtime.reports import register_wording
 from device_runtime.reports.languages import _
 from device_runtime.reports.rejections import word_error
-from device_runtime.reports.slide_wording import DISCLAIMER, DRAWN_NOTICE, HEADLINES
+from device_runtime.reports.slide_wording import DRAWN_NOTICE
+from device_runtime.reports.statements import DISCLAIMER, HEADLINES
 from device_runtime.station.microscope import Microscope
 from device_runtime.station.options import StationOptions
 from device_runtime.station.routes.exchange import MAX_UPLOAD_BYTES, Json, form
