@@ -58,6 +58,7 @@ class TrainedFirstLook:
     preprocessing: Preprocessing
     clears_below: float
     features: Array
+    usual_clutter: float | None = None
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,9 @@ class TrainedModel:
 
     def deployed_scorer(self) -> Scorer:
         first = self.first_look
-        look = FirstLook(_deploy(first)[0], first.clears_below) if first else None
+        look = (
+            FirstLook(_deploy(first)[0], first.clears_below, first.usual_clutter) if first else None
+        )
         return replace(_deploy(self)[0], first_look=look)
 
     def manifest(
@@ -122,7 +125,10 @@ def build_bundle(model: TrainedModel, sample: CheckSample) -> bytes:
     if first := model.first_look:
         first_head, first_members, _ = _checked_scorer(first, "logistic", first.features)
         first_look = FirstLookEntry(
-            PreprocessingEntry(**asdict(first.preprocessing)), first_head, first.clears_below
+            PreprocessingEntry(**asdict(first.preprocessing)),
+            first_head,
+            first.clears_below,
+            first.usual_clutter,
         )
         members |= {layout.FIRST_LOOK + name: content for name, content in first_members.items()}
     if model.reference:

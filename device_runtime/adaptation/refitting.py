@@ -72,7 +72,8 @@ class Refitting:
         weights = np.sqrt(cells.weights)
         weights = weights.clip(max=_MOST_SAY * np.median(weights) if len(weights) else 0)
         weights *= _MOST_WEIGHT / max(_MOST_WEIGHT, weights.sum())
-        held = (self.trained.log_odds(reference.features) - flag_level / 2) / _SOFTENING
+        log_odds = self.trained.log_odds(reference.features) - reference.discounts
+        held = (log_odds - flag_level / 2) / _SOFTENING
         holds = np.empty(len(reference))
         for rows in _kinds(reference):
             holds[rows] = hold * min(_GROUP_WEIGHT / len(rows), 5)
@@ -84,7 +85,7 @@ class Refitting:
         features /= spread
         fit = fit_logistic(
             features,
-            np.append(self.trained.log_odds(cells.features) - flag_level, held),
+            np.append(self.trained.log_odds(cells.features) - cells.discounts - flag_level, held),
             np.append(cells.parasites, logistic(held)),
             np.append(weights, holds),
             _PENALTY,

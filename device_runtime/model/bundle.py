@@ -71,7 +71,8 @@ def open_bundle(file: io.BufferedIOBase) -> Bundle:
         if first := manifest.first_look:
             if first.preprocessing.method != manifest.preprocessing.method:
                 raise BundleError("its two looks do not share their preprocessing")
-            look = FirstLook(_tested_scorer(first, members, FIRST_LOOK), first.clears_below)
+            quick = _tested_scorer(first, members, FIRST_LOOK)
+            look = FirstLook(quick, first.clears_below, first.usual_clutter)
             scorer = replace(scorer, first_look=look)
         finder = CellFinder(members[FINDER])
         bundle = Bundle(

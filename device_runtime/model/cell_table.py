@@ -9,12 +9,13 @@ from typing import Self
 import numpy as np
 
 from device_runtime.array_types import Array
-from device_runtime.imaging.close_ups import Surroundings
-from device_runtime.model.cell_classes import parasite_scores
+from device_runtime.model.candidates import Candidates
+from device_runtime.model.clutter import discounted
 from device_runtime.model.head import logistic
-from device_runtime.model.scoring import CLEARED_SCALE, SUSPICIOUS, Scorer, other_turns
+from device_runtime.model.scoring import Scorer
 
 _LEVELS = 255
+_CLUTTER_SAMPLE = 40
 
 
 class Known(IntEnum):
@@ -34,40 +35,35 @@ class CellTable:
     known: Array
     weights: Array
     groups: Array  # Names.
+    discounts: Array  # In log-odds, for the clutter of each cell's field.
 
     @classmethod
     def of(
         cls,
         scorer: Scorer,
-        cells: Surroundings,
-        unusual: Array,
+        seen: Candidates,
+        chosen: Array,
         known: Array,
         weights: Array,
         group: str,
     ) -> Self:
-        """Look at the cells as `Scorer.judge` does.
-
-        A linear head's consensus of four turns is its score for their mean features.
-        """
-        settled = np.full(len(cells), np.nan)
-        if (first := scorer.first_look) and len(cells):
-            quick = first.scorer.judge(cells, steady=False).scores
-            settled = np.where(first.passes_on(quick) | unusual, np.nan, quick * CLEARED_SCALE)
-        features = np.zeros((len(cells), scorer.extractor.output_size), np.float32)
-        if len(closely := np.flatnonzero(np.isnan(settled))):
-            inputs = scorer.preprocessing(cells.fit_for(scorer.preprocessing.side)[closely])
-            features[closely] = scorer.features(inputs)
-            suspicious = parasite_scores(scorer.head(features[closely])) >= SUSPICIOUS
-            for cell, picture in zip(closely[suspicious], inputs[suspicious], strict=True):
-                turned = scorer.features(other_turns(picture))
-                features[cell] = (features[cell] + turned.sum(axis=0)) / 4
-        return cls(features, settled, known, weights, np.full(len(cells), group))
+        """The `chosen` of a field's cells. A sample of the rest tells the field's discount."""
+        cells, discount = seen.surroundings, 0.0
+        if (first := scorer.first_look) and len(ordinary := np.flatnonzero(~seen.unusual)):
+            sample = cells[ordinary[:: -(-len(ordinary) // _CLUTTER_SAMPLE)]]
+            discount = first.discount(first.scorer.look(sample, steady=False).scores)
+        judged = scorer.judge(cells[chosen], unusual=seen.unusual[chosen], discount=discount)
+        features = np.zeros((len(chosen), scorer.extractor.output_size), np.float32)
+        features[judged.looked_closely] = judged.features
+        settled = np.where(judged.looked_closely, np.nan, discounted(judged.scores, discount))
+        groups, discounts = (np.full(len(chosen), value) for value in (group, discount))
+        return cls(features, settled, known, weights, groups, discounts)
 
     @classmethod
     def unscored(cls, scorer: Scorer, known: Known, weight: float, group: str) -> Self:
         """One row for cells that rank last under any head, such as those the finder missed."""
         features = np.zeros((1, scorer.extractor.output_size), np.float32)
-        return cls(features, np.zeros(1), np.array([known]), np.array([weight]), np.array([group]))
+        return cls(features, *(np.array([value]) for value in (0.0, known, weight, group, 0.0)))
 
     @classmethod
     def joined(cls, parts: Iterable[Self]) -> Self:
@@ -100,7 +96,7 @@ class CellTable:
 
     def scores(self, log_odds: Array) -> Array:
         """As screening would give them, from a head's `log_odds` for the features."""
-        return np.where(self.looked_closely, logistic(log_odds), self.settled)
+        return np.where(self.looked_closely, logistic(log_odds - self.discounts), self.settled)
 
     def encode(self) -> bytes:
         """An `.npz` with one byte for each feature, which is all that an int8 extractor gives."""
@@ -114,6 +110,7 @@ class CellTable:
     @classmethod
     def decode(cls, content: bytes) -> Self:
         with np.load(io.BytesIO(content), allow_pickle=False) as stored:
-            table = cls(*(stored[column.name] for column in fields(cls)))
+            columns = {"discounts": np.zeros(len(stored["known"])), **stored}
+            table = cls(*(columns[column.name] for column in fields(cls)))
             features = table.features.T * stored["step"] + stored["low"]
         return replace(table, features=features.astype(np.float32))

@@ -30,6 +30,7 @@ class FirstLookEntry(msgspec.Struct, frozen=True):
     preprocessing: PreprocessingEntry
     head: HeadEntry
     clears_below: float
+    usual_clutter: float | None = None  # Without it, no field is discounted.
 
 
 class ExportChecks(msgspec.Struct, frozen=True):

@@ -9,6 +9,7 @@ import numpy as np
 from device_runtime.array_types import Array
 from device_runtime.imaging.close_ups import Surroundings
 from device_runtime.model.cell_classes import CellClass, parasite_scores
+from device_runtime.model.clutter import MAX_DISCOUNT, discounted, field_clutter
 from device_runtime.model.head import Head
 from device_runtime.model.network import Network
 from device_runtime.model.preprocessing import Cells, Preprocessing
@@ -21,6 +22,7 @@ CLEARED_SCALE = 0.1
 """A cleared cell keeps this share of its first score, so that cleared cells still rank."""
 SUSPICIOUS = 0.2
 """From this score, a cell is worth a second thought, though it may be far from a flag."""
+_CERTAIN = 0.998
 _BATCH_PIXELS = 96 * 32**2
 
 
@@ -31,6 +33,8 @@ class Judgement:
     scores: Array
     classes: Array
     looked_closely: Array
+    features: Array  # Of the cells that were looked at closely.
+    discount: float = 0  # In log-odds, for the field's clutter. `scores` are without it.
 
 
 @dataclass(frozen=True)
@@ -61,51 +65,71 @@ class Scorer:
         stopwatch: Stopwatch = nullcontext,
         threads: int = 1,
         unusual: Array | bool = False,
-        steady: bool = True,
+        ordinary: Array | None = None,
+        discount: float = 0,
     ) -> Judgement:
         """The cells marked `unusual` get the close look, whatever the first look says.
 
-        With `steady`, a suspicious close-up is judged in all four quarter turns.
+        In a whole field, those marked `ordinary` set the discount. A part of one is given it.
         """
-        count = len(cells)
-        scores, classes = np.empty(count), np.zeros((count, len(CellClass)))
-        closely = np.ones(count, bool)
-        if self.first_look:
-            quick = self.first_look.scorer.judge(
-                cells, differences, stopwatch, threads, steady=False
-            )
-            closely = self.first_look.passes_on(quick.scores) | unusual
-            scores, classes = quick.scores * CLEARED_SCALE, quick.classes
-        if isinstance(cells, Surroundings):
+        if not (first := self.first_look):
+            return self.look(cells, differences, stopwatch, threads, discount)
+        quick = first.scorer.look(cells, differences, stopwatch, threads, steady=False)
+        if ordinary is not None:
+            discount = first.discount(quick.scores[ordinary])
+        closely = first.passes_on(discounted(quick.scores, discount)) | unusual
+        rows = np.flatnonzero(closely)
+        apart = None if differences is None else differences[rows]
+        close = self.look(_some(cells, rows), apart, stopwatch, threads, discount)
+        scores, classes = quick.scores * CLEARED_SCALE, quick.classes
+        scores[rows], classes[rows] = close.scores, close.classes
+        return Judgement(scores, classes, closely, close.features, discount)
+
+    def look(
+        self,
+        cells: Cells,
+        differences: Array | None = None,
+        stopwatch: Stopwatch = nullcontext,
+        threads: int = 1,
+        discount: float = 0,
+        steady: bool = True,
+    ) -> Judgement:
+        """With no first look. With `steady`, a doubtful close-up is seen in all quarter turns."""
+        if isinstance(cells, Surroundings) and len(cells):
             with stopwatch("crop"):
                 cells = cells.fit_for(self.preprocessing.side)
+        count, size = len(cells), self.batch_size
+        scores, classes = np.empty(count), np.zeros((count, len(CellClass)))
+        features = np.empty((count, self.extractor.output_size), np.float32)
 
-        def score_batch(batch: Array) -> Array:
+        def look_at(batch: Array) -> tuple[Array, Array]:
             apart = None if differences is None else differences[batch]
             with stopwatch("crop"):
-                some = (
-                    cells[batch] if isinstance(cells, Surroundings) else [cells[i] for i in batch]
-                )
-                inputs = self.preprocessing(some, apart)
-            outputs = self.score_inputs(inputs, stopwatch)
+                inputs = self.preprocessing(_some(cells, batch), apart)
+            with stopwatch("extract"):
+                found = self.features(inputs)
+            with stopwatch("head"):
+                outputs = self.head(found)
             if steady and self.preprocessing.sees_surroundings:
-                for cell in np.flatnonzero(parasite_scores(outputs) >= SUSPICIOUS):
-                    turned = self.score_inputs(other_turns(inputs[cell]), stopwatch)
-                    outputs[cell] = _consensus(np.concatenate([outputs[cell, None], turned]))
-            return outputs
+                at_first = discounted(parasite_scores(outputs), discount)
+                for cell in np.flatnonzero((at_first >= SUSPICIOUS) & (at_first < _CERTAIN)):
+                    with stopwatch("extract"):
+                        turned = self.features(_other_turns(inputs[cell]))
+                    found[cell] = (found[cell] + turned.sum(axis=0)) / 4
+                    with stopwatch("head"):
+                        outputs[cell] = self.head(found[cell, None])[0]
+            return found, outputs
 
-        pending, size = np.flatnonzero(closely), self.batch_size
-        batches = [pending[start : start + size] for start in range(0, len(pending), size)]
-        for batch, outputs in zip(batches, map_ahead(score_batch, batches, threads), strict=True):
-            scores[batch] = parasite_scores(outputs)
+        batches = [np.arange(start, min(start + size, count)) for start in range(0, count, size)]
+        for batch, (found, outputs) in zip(
+            batches, map_ahead(look_at, batches, threads), strict=True
+        ):
+            features[batch], scores[batch] = found, parasite_scores(outputs)
             classes[batch] = outputs if outputs.ndim == 2 else 0
-        return Judgement(scores, classes, closely)
+        return Judgement(scores, classes, np.ones(count, bool), features, discount)
 
-    def score_inputs(self, inputs: Array, stopwatch: Stopwatch = nullcontext) -> Array:
-        with stopwatch("extract"):
-            features = self.features(inputs)
-        with stopwatch("head"):
-            return self.head(features)
+    def score_inputs(self, inputs: Array) -> Array:
+        return self.head(self.features(inputs))
 
     def features(self, inputs: Array) -> Array:
         # Few cells follow a first look, and a network is slow to change its batch's size.
@@ -113,16 +137,12 @@ class Scorer:
         return np.concatenate([self.extractor(batch) for batch in batches])
 
 
-def other_turns(cell: Array) -> Array:
+def _some(cells: Cells, rows: Array) -> Cells:
+    return cells[rows] if isinstance(cells, Surroundings) else [cells[row] for row in rows]
+
+
+def _other_turns(cell: Array) -> Array:
     return np.stack([np.rot90(cell, turns) for turns in (1, 2, 3)])
-
-
-def _consensus(outputs: Array) -> Array:
-    """One output from several of the same cell: the mean of its scores, or of its log-odds."""
-    if outputs.ndim == 1:
-        return outputs.mean()
-    odds = np.exp(np.log(outputs.clip(1e-300)).mean(axis=0))
-    return odds / odds.sum()
 
 
 @dataclass(frozen=True)
@@ -131,6 +151,13 @@ class FirstLook:
 
     scorer: Scorer
     clears_below: float
+    usual_clutter: float | None = None
+
+    def discount(self, scores: Array) -> float:
+        """From its `scores` of a field's ordinary cells."""
+        if self.usual_clutter is None or (clutter := field_clutter(scores)) is None:
+            return 0
+        return float(np.clip(clutter - self.usual_clutter, 0, MAX_DISCOUNT))
 
     def passes_on(self, scores: Array) -> Array:
         """Which cells need the close look. A score that is not a number clears nothing."""

@@ -48,8 +48,9 @@ def judged_cells(
     def look(job: tuple[Slide, JudgedField]) -> CellTable:
         slide, field = job
         seen = stored_candidates(records, slide, field.id)
-        cells = seen.surroundings[field.cells], seen.unusual[field.cells]
-        return CellTable.of(scorer, *cells, field.known, field.weights, slide_name(slide))
+        return CellTable.of(
+            scorer, seen, field.cells, field.known, field.weights, slide_name(slide)
+        )
 
     jobs = _sampled(judged, set(seen_slides(bundle)))
     for done, table in enumerate(map_ahead(look, jobs, threads), start=1):

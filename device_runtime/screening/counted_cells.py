@@ -1,7 +1,7 @@
 """Score what a field shows, and decide which of it counts as a cell."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from device_runtime.imaging.outlines import Outlines
 from device_runtime.model.bundle import Bundle
 from device_runtime.model.candidates import Candidates, find_candidates
 from device_runtime.model.cell_classes import CellClass
+from device_runtime.model.clutter import discounted
 from device_runtime.model.finder import MAX_OUTSIDE, FoundCells, rivals
 from device_runtime.model.scoring import SUSPICIOUS, Judgement, Scorer, Stopwatch
 
@@ -37,7 +38,9 @@ def count_cells(
 ) -> CountedCells:
     count = _in_surroundings if bundle.scorer.preprocessing.sees_surroundings else _cut_out
     outlines, judged, counted = count(bundle, view, found, stopwatch, threads)
-    return CountedCells(outlines[counted], judged.scores[counted], judged.classes[counted])
+    # Only now, so that clutter takes nothing off the list that a person is shown.
+    scores = discounted(judged.scores[counted], judged.discount)
+    return CountedCells(outlines[counted], scores, judged.classes[counted])
 
 
 def _in_surroundings(
@@ -45,12 +48,13 @@ def _in_surroundings(
 ) -> tuple[Outlines, Judgement, Array]:
     with stopwatch("find"):
         candidates = find_candidates(view, found)
+    cut = np.append(~found.in_view, _cut_by_edge(view, candidates.outlines[candidates.leftover]))
+    unusual = candidates.unusual
     judged = bundle.scorer.judge(
-        candidates.surroundings, None, stopwatch, threads, candidates.unusual
+        candidates.surroundings, None, stopwatch, threads, unusual, ~unusual & ~cut
     )
     _settle_shared_rings(bundle.scorer, candidates, judged, stopwatch)
     _doubt_parts_of_white_cells(candidates, judged)
-    cut = np.append(~found.in_view, _cut_by_edge(view, candidates.outlines[candidates.leftover]))
     red = ~candidates.leftover & ~cut
     red &= candidates.outlines.diameters > _PLATELET_SIZE * found.diameter
     red &= judged.classes[:, CellClass.WHITE_CELL] < 0.5
@@ -79,11 +83,9 @@ def _settle_shared_rings(
     ):
         for cell, other in zip(chosen[weaker].tolist(), chosen[stronger].tolist(), strict=True):
             stronger_than[cell].append(other)
-    close_look = replace(scorer, first_look=None)
     for cell, others in stronger_than.items():
-        alone = close_look.judge(
-            candidates.surroundings.apart_from(cell, np.array(others)), None, stopwatch
-        )
+        apart = candidates.surroundings.apart_from(cell, np.array(others))
+        alone = scorer.look(apart, None, stopwatch, discount=judged.discount)
         if alone.scores[0] < judged.scores[cell]:
             judged.scores[cell], judged.classes[cell] = alone.scores[0], alone.classes[0]
 

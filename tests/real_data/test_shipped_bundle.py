@@ -1,7 +1,5 @@
 """The shipped bundle on real smears that neither its training nor its threshold saw."""
 
-from dataclasses import replace
-
 import cv2
 import pytest
 
@@ -10,7 +8,7 @@ from device_runtime.imaging.pictures import read_picture
 from device_runtime.screening.field import screen_field
 from tests.support.commands import json_of
 from toolkit.datasets.fields import load_fields
-from toolkit.evaluation.field_metrics import field_metrics, score_fields
+from toolkit.evaluation.field_metrics import field_metrics, passed_by_first_look, score_fields
 
 pytestmark = pytest.mark.real_data
 
@@ -55,9 +53,9 @@ def test_few_false_flags_on_phone_pictures(smears):
 
 def test_the_first_look_clears_no_parasite_that_the_close_look_would_flag(smears, bundle):
     fields = load_fields(smears / "fields/iml")[::6] + load_fields(smears / "fields/nih")
-    thorough = replace(bundle, scorer=replace(bundle.scorer, first_look=None))
-    quick, slow = (field_metrics(score_fields(b, fields)) for b in (bundle, thorough))
-    assert quick.sensitivity == slow.sensitivity > 0.8
+    scored = score_fields(bundle, fields)
+    assert field_metrics(scored).sensitivity > 0.8
+    assert passed_by_first_look(bundle, scored) == 1
 
 
 @pytest.mark.parametrize("laboratory", ["chula", "bccd", "barcelona", "raabin"])

@@ -131,7 +131,9 @@ def laboratory_metrics(fields: Sequence[ScoredField]) -> dict[str, FieldFigures]
 def passed_by_first_look(bundle: Bundle, fields: Sequence[ScoredField]) -> float | None:
     """Of the parasites that the close look alone would flag, the share that `bundle` flagged."""
     infected = [one for one in fields if one.truth.of("parasitized")]
-    thorough = replace(bundle, scorer=replace(bundle.scorer, first_look=None))
+    first = bundle.scorer.first_look
+    clearing_nothing = first and replace(first, clears_below=0)
+    thorough = replace(bundle, scorer=replace(bundle.scorer, first_look=clearing_nothing))
     passed = [
         label in quick.cell_of_parasite and quick.flagged[quick.cell_of_parasite[label]]
         for quick, slow in zip(

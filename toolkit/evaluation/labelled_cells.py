@@ -56,11 +56,7 @@ def labelled_table(
     known = np.where(np.isin(chosen, parasites), Known.PARASITE, Known.NOT_PARASITE)
     weights = np.where(np.isin(chosen, sample), np.sum(others & plain) / max(1, len(sample)), 1)
     seen = recall_candidates(screened.view, screened.outlines)
-    rows = [
-        CellTable.of(
-            bundle.scorer, seen.surroundings[chosen], seen.unusual[chosen], known, weights, group
-        )
-    ]
+    rows = [CellTable.of(bundle.scorer, seen, chosen, known, weights, group)]
     unfound = scored.counts["parasitized"] - scored.counts["parasites_found"]
     rows += unfound * [CellTable.unscored(bundle.scorer, Known.PARASITE, 1, group)]
     return CellTable.joined(rows)

@@ -26,7 +26,7 @@ def test_a_corrected_head_passes_the_loader_and_scores_as_its_weights_say(bundle
 def test_a_table_scores_a_fields_cells_as_screening_does_and_survives_storing(bundle, infected):
     field = screen_field(bundle, infected.pixels)
     seen, ones = recall_candidates(field.view, field.outlines), np.ones(len(field.scores))
-    table = CellTable.of(bundle.scorer, seen.surroundings, seen.unusual, ones, ones, "slide")
+    table = CellTable.of(bundle.scorer, seen, np.arange(len(ones)), ones, ones, "slide")
     assert 0 < table.looked_closely.sum() < len(table)
     for one in table, CellTable.decode(table.encode()):
         scores = one.scores(head_of(bundle).log_odds(one.features))

@@ -118,7 +118,7 @@ def test_a_leftover_that_touches_a_white_cell_is_listed_and_never_flagged(bundle
             nearest = offsets[np.arange(len(offsets)), np.abs(offsets).argmin(axis=1)]
             kinds = np.where(nearest.real > 0, CellClass.WHITE_CELL, CellClass.OLDER_STAGE)
             classes = np.eye(len(CellClass))[np.where(np.abs(nearest) < 45, kinds, 0)]
-            return Judgement(parasite_scores(classes), classes, np.ones(len(classes), bool))
+            return Judgement(parasite_scores(classes), classes, np.ones(len(classes), bool), None)
 
     def red_cells_alone(view):
         found = bundle.finder(view)
@@ -143,7 +143,7 @@ def test_a_leftover_that_the_edge_cuts_is_listed_only_if_it_is_likely(bundle, sc
 
         def judge(self, cells, *_):
             count = len(cells)
-            return Judgement(np.full(count, score), np.zeros((count, len(CellClass))), True)
+            return Judgement(np.full(count, score), np.zeros((count, len(CellClass))), True, None)
 
     def clear_of_the_stains(view):
         found = bundle.finder(view)

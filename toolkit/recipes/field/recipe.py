@@ -33,7 +33,7 @@ from toolkit.recipes.field.examples import Diet, Examples
 from toolkit.recipes.field.looks import Look, deployable
 from toolkit.recipes.field.reference import with_reference
 from toolkit.recipes.field.specimens import Kind, Specimen, field_specimens, lone_specimens
-from toolkit.recipes.field.threshold import CLEARS_BELOW, choose_threshold
+from toolkit.recipes.field.threshold import CLEARS_BELOW, choose_threshold, usual_clutter
 from toolkit.recipes.hub import download_weights
 from toolkit.runs import Run, RunMetrics, fingerprint
 
@@ -164,6 +164,8 @@ class _Trainer:
             first_look=first_look,
         )
         _log.info("Choosing the threshold")
+        clutter = usual_clutter(model.as_bundle(), validation.fields)
+        model = replace(model, first_look=replace(first_look, usual_clutter=clutter))
         bundle = model.as_bundle()
         scores = score_cells(bundle.scorer, validation.cells)
         threshold = choose_threshold(

@@ -8,6 +8,7 @@ from device_runtime.array_types import Array
 from device_runtime.imaging.close_ups import on_bare_glass
 from device_runtime.imaging.pictures import read_picture
 from device_runtime.model.bundle import Bundle
+from device_runtime.model.candidates import Candidates
 from device_runtime.model.cell_table import CellTable
 from device_runtime.model.linear_head import LinearHead
 from device_runtime.system.threads import map_ahead
@@ -50,8 +51,9 @@ def reference_table(bundle: Bundle, head_source: bytes, data: Part) -> CellTable
 
 
 def _single_cell(bundle: Bundle, cell: LabelledCell) -> CellTable:
-    seen, known = on_bare_glass(cell.pixels()), np.array([int(cell.parasitized)])
-    return CellTable.of(bundle.scorer, seen, np.zeros(1, bool), known, np.ones(1), "single cells")
+    alone, known = on_bare_glass(cell.pixels()), np.array([int(cell.parasitized)])
+    seen = Candidates(alone.outlines, alone, np.zeros(1, bool), np.zeros(1, bool))
+    return CellTable.of(bundle.scorer, seen, np.arange(1), known, np.ones(1), "single cells")
 
 
 def _field(bundle: Bundle, number: int, truth: LabelledField) -> list[CellTable]:

@@ -1,17 +1,23 @@
-"""Choose the field model's threshold on validation data."""
+"""Choose the field model's threshold, and what clutter is usual, on validation data."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from device_runtime.array_types import Array
-from toolkit.evaluation.field_metrics import ScoredField
+from device_runtime.model.bundle import Bundle
+from device_runtime.model.clutter import field_clutter
+from device_runtime.screening.recalling import recall_candidates
+from device_runtime.system.threads import map_ahead
+from toolkit.datasets.fields import LabelledField
+from toolkit.evaluation.field_metrics import ScoredField, score_field
 
 MIN_RING_SENSITIVITY = 0.82
 MIN_FIELD_SENSITIVITY = 0.92
 MAX_SINGLE_CELL_RATE = 0.0075  # Of which some are parasites that the labels miss.
 MAX_CLEAN_FIELD_RATE = 0.003  # Validation has so few cells that a lower one would rest on two.
 LOWEST = 0.5
+_LEAST_FIELDS = 10
 CLEARS_BELOW = 0.15
 """Under this score at first look, an ordinary cell gets no close look."""
 
@@ -33,6 +39,21 @@ def choose_threshold(labels: Array, scores: Array, fields: Sequence[ScoredField]
         _above(np.concatenate([[], *clean]), MAX_CLEAN_FIELD_RATE),
     )
     return float(np.clip(threshold, LOWEST, 1 - 1e-6))
+
+
+def usual_clutter(bundle: Bundle, fields: Sequence[LabelledField]) -> float | None:
+    """What nine in ten of `fields` stay under, so that familiar ones are seldom discounted."""
+    assert bundle.scorer.first_look
+    first = bundle.scorer.first_look.scorer
+
+    def clutter_of(truth: LabelledField) -> float | None:
+        if not (screened := score_field(bundle, truth)[1]):
+            return None
+        seen = recall_candidates(screened.view, screened.outlines)
+        return field_clutter(first.look(seen.surroundings[~seen.unusual], steady=False).scores)
+
+    found = [clutter for clutter in map_ahead(clutter_of, fields) if clutter is not None]
+    return float(np.quantile(found, 0.9)) if len(found) >= _LEAST_FIELDS else None
 
 
 def _above(scores: Array, rate: float) -> float:
