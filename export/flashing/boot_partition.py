@@ -48,6 +48,11 @@ def check_boot_partition(boot: Path) -> None:
         raise CardError(f"{boot / 'cmdline.txt'}: names no root file system; write the card again")
 
 
+def is_lite(boot: Path) -> bool:
+    """`issue.txt` ends with pi-gen's last stage, and the desktop comes after the second."""
+    return bool(re.search(r"\bstage[0-2]\s*$", read_text(boot / "issue.txt")))
+
+
 def possible_releases(boot: Path) -> list[str]:
     """The card's release, or both where the signs are missing or disagree.
 

@@ -33,7 +33,7 @@ class Credentials:
     def as_json(self) -> bytes:
         return json.dumps(asdict(self), indent=1).encode()
 
-    def sheet(self) -> bytes:
+    def sheet(self, *, has_browser: bool) -> bytes:
         host = HOTSPOT_ADDRESS if self.wifi_country else "localhost"
         address = f"http://{host}:{PORT}/"
         wifi = segno.helpers.make_wifi(self.name, self.passphrase, "WPA")
@@ -41,6 +41,7 @@ class Credentials:
             "export.flashing",
             "sheet.html",
             card=self,
+            has_browser=has_browser,
             port=PORT,
             address=address,
             wifi_code=wifi.png_data_uri(scale=7),
@@ -50,7 +51,10 @@ class Credentials:
 
 
 def credentials_for(stored: Path, wifi_country: str | None, lan: bool | None) -> Credentials:
-    """Those on the card, so that a printed sheet stays right after an update; or else new ones."""
+    """Those on the card, so that a printed sheet stays right after an update; or else new ones.
+
+    An option that is None stays as the card has it. An empty country turns the hotspot off.
+    """
     if wifi_country and not re.fullmatch("[A-Za-z]{2}", wifi_country):
         raise CardError(
             f"--wifi-country {wifi_country}: give a two-letter country code, such as KE"
@@ -65,5 +69,5 @@ def credentials_for(stored: Path, wifi_country: str | None, lan: bool | None) ->
     else:
         passphrase = "-".join(_random_text(4) for _ in range(4))
         card = Credentials(f"smearkit-{_random_text(4)}", new_pin(), passphrase)
-    country = wifi_country.upper() if wifi_country else card.wifi_country
+    country = card.wifi_country if wifi_country is None else wifi_country.upper() or None
     return replace(card, wifi_country=country, lan=card.lan if lan is None else lan)

@@ -1,9 +1,11 @@
-"""Have the first boot call our hook, in the way that the card calls for."""
+"""Have the next boot call our hook, whether or not the card has booted before.
+
+cloud-init is left alone. Once it has run it uses its own copy of `user-data`, and a new instance id
+would repeat the whole first-time set-up.
+"""
 
 import re
 from pathlib import Path
-
-import yaml
 
 from export.flashing.boot_partition import CardError, read_text
 
@@ -16,7 +18,6 @@ KERNEL_OPTIONS = (
     "systemd.wants=kernel-command-line.service",
     "systemd.unit=graphical.target",
 )
-_CLOUD_CONFIG = "#cloud-config"
 
 
 def hook_changes(boot: Path) -> dict[str, bytes]:
@@ -28,8 +29,6 @@ def hook_changes(boot: Path) -> dict[str, bytes]:
     changes = {}
     if any(script.endswith("/firstrun.sh") for script in scripts):
         changes["firstrun.sh"] = _hooked_firstrun(boot / "firstrun.sh")
-    elif (boot / "user-data").exists() and (boot / "meta-data").exists():
-        changes["user-data"] = _hooked_user_data(boot / "user-data")
     elif not scripts:
         tokens += KERNEL_OPTIONS
     elif KERNEL_OPTIONS[0] not in scripts:
@@ -48,40 +47,3 @@ def _hooked_firstrun(path: Path) -> str:
     if not (removal := re.search(r"(?m)^.*rm.*firstrun\.sh[ \t]*$", script)):
         raise CardError(f"{path}: missing, or not as Imager writes it: no line removes firstrun.sh")
     return script[: removal.start()] + call + script[removal.start() :]
-
-
-def _hooked_user_data(path: Path) -> str:
-    text = read_text(path).lstrip() or f"{_CLOUD_CONFIG}\n"
-    if not text.startswith(_CLOUD_CONFIG):
-        raise CardError(f"{path}: does not start with {_CLOUD_CONFIG}, so it cannot be merged")
-    try:
-        # runcmd is not tried again if the power fails during it. bootcmd is, at every boot.
-        for key in ("runcmd", "bootcmd"):
-            text = _with_command(text.removesuffix("\n") + "\n", key)
-    except (yaml.YAMLError, TypeError, RecursionError) as error:
-        raise CardError(
-            f"{path}: not valid cloud-config: {' '.join(str(error).split())}"
-        ) from error
-    return text
-
-
-def _with_command(text: str, key: str) -> str:
-    """Add the hook to a list of commands, keeping the file's comments and layout where possible."""
-    command = f"sh {HOOK}"
-    settings = yaml.safe_load(text) or {}
-    if not isinstance(settings, dict) or not isinstance(commands := settings.get(key) or [], list):
-        raise TypeError(f"{key} must be a list in a mapping")
-    if command in commands:
-        return text
-    wanted = settings | {key: [command, *commands]}
-    if first_item := re.search(rf"(?m)^{key}:.*\n(?:[ \t]*(?:#.*)?\n)*( *)- ", text):
-        at = first_item.start(1)
-        edited = f"{text[:at]}{first_item[1]}- {command}\n{text[at:]}"
-    else:
-        edited = f"{text}{key}:\n  - {command}\n"
-    try:
-        if (first_item or key not in settings) and yaml.safe_load(edited) == wanted:
-            return edited
-    except yaml.YAMLError:
-        pass
-    return f"{_CLOUD_CONFIG}\n{yaml.safe_dump(wanted, sort_keys=False, allow_unicode=True)}"

@@ -14,10 +14,12 @@ import sys
 import tempfile
 import zipfile
 from pathlib import Path
+from typing import Any
 
 from device_runtime.errors import SmearkitError
 from device_runtime.system.files import cache_dir, write_atomically
 from export.flashing.boot_partition import PYTHON_OF
+from export.flashing.card.installer.libraries import newest, versions_in
 
 PINS = Path(__file__).with_name("wheels.json")
 _REQUIRED = (
@@ -48,16 +50,24 @@ def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def pinned_wheels(python: str) -> dict[str, dict[str, int | str]]:
-    """Each wheel's `sha256` and size in `bytes`, by file name."""
+def pinned_wheels(python: str) -> dict[str, dict[str, Any]]:
+    """What `pin` gave for each wheel, by file name."""
     return json.loads(PINS.read_bytes())[python]
+
+
+def pin(wheel: bytes) -> dict[str, Any]:
+    """`needs` comes from the wheel's own libraries, since its tag may promise too much."""
+    with zipfile.ZipFile(io.BytesIO(wheel)) as archive:
+        libraries = (archive.read(name) for name in archive.namelist() if ".so" in name)
+        needs = newest(version for library in libraries for version in versions_in(library))
+    return {"sha256": sha256(wheel), "bytes": len(wheel), "needs": needs}
 
 
 def fetch_wheels(python: str) -> dict[str, bytes]:
     """From the cache. Those that are missing or damaged there are downloaded first."""
     cache, pins = cache_dir() / "wheels", pinned_wheels(python)
     wheels = {name: (cache / name).read_bytes() for name in pins if (cache / name).exists()}
-    missing = [name for name, pin in pins.items() if sha256(wheels.get(name, b"")) != pin["sha256"]]
+    missing = [name for name in pins if sha256(wheels.get(name, b"")) != pins[name]["sha256"]]
     if missing:
         _log.info("Downloading %d wheels for Python %s on the Pi", len(missing), python)
         downloaded = _download(
@@ -131,11 +141,8 @@ def zipped(members: dict[str, bytes]) -> bytes:
 
 
 if __name__ == "__main__":
-    newest = {
-        python: {
-            name: {"sha256": sha256(content), "bytes": len(content)}
-            for name, content in _download(python, list(_REQUIRED)).items()
-        }
+    latest = {
+        python: {name: pin(wheel) for name, wheel in _download(python, list(_REQUIRED)).items()}
         for python in PYTHON_OF.values()
     }
-    PINS.write_text(json.dumps(newest, indent=1) + "\n")
+    PINS.write_text(json.dumps(latest, indent=1) + "\n")

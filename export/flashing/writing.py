@@ -13,10 +13,13 @@ from export.flashing.boot_partition import (
     PYTHON_OF,
     CardError,
     check_boot_partition,
+    is_lite,
     possible_releases,
     read_text,
 )
+from export.flashing.bundles import own_bundle
 from export.flashing.card.installer import PAYLOAD_VERSION
+from export.flashing.card.installer.libraries import newest
 from export.flashing.credentials import Credentials, credentials_for
 from export.flashing.first_boot import hook_changes
 from export.trial_run import require_alive
@@ -43,6 +46,7 @@ class Plan:
     credentials: Credentials
     changes: list[Change]
     obsolete: list[Path]
+    own_bundles: list[Path]
 
 
 def plan_flash(
@@ -53,14 +57,24 @@ def plan_flash(
     releases = possible_releases(boot)
     hooks = hook_changes(boot)
     credentials = credentials_for(boot / "smearkit/credentials.json", wifi_country, lan)
+    if is_lite(boot) and not (credentials.wifi_country or credentials.lan):
+        raise CardError(
+            f"{boot}: this is Raspberry Pi OS Lite, which has no browser, so nobody could reach "
+            "the station; add --wifi-country CC for a hotspot, or --lan for the clinic's network"
+        )
+    own = None if bundle else own_bundle(boot / "smearkit/bundle.zip", DEFAULT_BUNDLE)
+    bundle = bundle or own
     require_alive(load_bundle(bundle))
 
     own_name, own_wheel = wheels.smearkit_wheel()
     wanted: dict[str, Change] = {}
     listed: dict[str, dict[str, str]] = {}
+    needs: dict[str, list[str]] = {}
     for python in (PYTHON_OF[release] for release in releases):
         listed[python] = {own_name: wheels.sha256(own_wheel)}
-        for name, pin in wheels.pinned_wheels(python).items():
+        pins = wheels.pinned_wheels(python)
+        needs[python] = newest(version for pin in pins.values() for version in pin["needs"])
+        for name, pin in pins.items():
             listed[python][name] = digest = str(pin["sha256"])
             wanted[name] = Change(
                 f"smearkit/wheels/{name}", int(pin["bytes"]), digest, python=python
@@ -71,14 +85,14 @@ def plan_flash(
         f"smearkit/wheels/{own_name}": own_wheel,
         "smearkit/bundle.zip": (bundle or DEFAULT_BUNDLE).read_bytes(),
         "smearkit/credentials.json": credentials.as_json(),
-        SHEET: credentials.sheet(),
+        SHEET: credentials.sheet(has_browser=not is_lite(boot)),
         "smearkit/installer.zip": wheels.zipped(wheels.package_files(scripts / "installer")),
         **{
             f"smearkit/{name}": read_text(scripts / name).encode()
             for name in ("install.py", "hook.sh")
         },
         "smearkit/manifest.json": json.dumps(
-            {"format_version": PAYLOAD_VERSION, "wheels": listed}, indent=1
+            {"format_version": PAYLOAD_VERSION, "wheels": listed, "needs": needs}, indent=1
         ).encode(),
         **hooks,
     }
@@ -102,7 +116,9 @@ def plan_flash(
     kept = {boot / change.name for change in wanted.values()}
     leftovers = [*boot.glob("smearkit/wheels/*.whl"), *boot.glob("smearkit/**/.*.part")]
     inside = [path for path in leftovers if path.parent.resolve().is_relative_to(boot.resolve())]
-    return Plan(boot, releases, credentials, changes, sorted(set(inside) - kept))
+    return Plan(
+        boot, releases, credentials, changes, sorted(set(inside) - kept), [own] if own else []
+    )
 
 
 def carry_out(plan: Plan) -> None:

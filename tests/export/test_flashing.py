@@ -1,14 +1,16 @@
 import json
+import re
 import shutil
 
 import pytest
-import yaml
 
+from device_runtime.model.bundle import DEFAULT_BUNDLE
 from device_runtime.system.files import cache_dir
-from export.flashing import writing
+from export.flashing import wheels, writing
 from export.flashing.first_boot import HOOK
+from tests.formats.examples import V1
 from tests.support.bundles import repack
-from tests.support.cards import FIRSTRUN, apply_initramfs_fixup, make_card
+from tests.support.cards import FIRSTRUN, Boots, apply_initramfs_fixup, make_card
 from tests.support.commands import refusal, succeeds
 
 pytestmark = pytest.mark.usefixtures("cached_wheels")
@@ -47,15 +49,10 @@ def test_a_card_is_hooked_once_and_keeps_what_imager_set(
     assert after["config.txt"] == before["config.txt"]
     assert after["cmdline.txt"].startswith(before["cmdline.txt"].strip())
     assert len(after["cmdline.txt"].splitlines()) == 1
-    for name in ("cmdline.txt", "firstrun.sh", "user-data", "smearkit/hook.sh"):
+    for name in ("cmdline.txt", "firstrun.sh", "smearkit/hook.sh"):
         assert b"\r" not in after.get(name, b"")
-    if release == "trixie":
-        old, new = (yaml.safe_load(files["user-data"]) or {} for files in (before, after))
-        assert new == old | {
-            "runcmd": [f"sh {HOOK}", *old.get("runcmd", [])],
-            "bootcmd": [f"sh {HOOK}"],
-        }
-        assert set(before["user-data"].splitlines()) <= set(after["user-data"].splitlines())
+    for name in ("user-data", "meta-data"):
+        assert after.get(name) == before.get(name)
 
     assert "up to date" in succeeds("flash", boot)
     assert contents(boot) == after
@@ -65,23 +62,57 @@ def test_a_card_is_hooked_once_and_keeps_what_imager_set(
         assert hooks_in(contents(boot)) == 1
 
 
-@pytest.mark.parametrize(
-    "user_data",
-    [
-        "",
-        "#cloud-config",
-        "#cloud-config\nruncmd: [ls]\n",
-        "#cloud-config\nruncmd:\n",
-        "\ufeff#cloud-config\nruncmd:\n# é\n- ls\n...\n",
-    ],
-)
-def test_user_data_in_any_layout_is_merged(tmp_path, user_data):
-    boot = make_card(tmp_path / "boot", "trixie")
-    (boot / "user-data").write_text(user_data, "utf-8")
+@pytest.mark.parametrize("release", ["bookworm", "trixie"])
+@pytest.mark.parametrize("booted", [False, True])
+def test_the_next_boot_runs_the_hook_and_imagers_set_up_has_run(tmp_path, release, booted):
+    boots = Boots(boot := make_card(tmp_path / "boot", release, customised=True))
+    earlier = boots.next() if booted else ""
     succeeds("flash", boot)
-    merged = (boot / "user-data").read_text("utf-8")
-    assert merged.startswith("#cloud-config\n")
-    assert yaml.safe_load(merged)["runcmd"] == [f"sh {HOOK}", *["ls"] * ("ls" in user_data)]
+    run = boots.next()
+    assert HOOK in run
+    assert "clinic" in (earlier or run)
+
+
+def test_a_lite_card_that_nobody_could_reach_is_refused(tmp_path):
+    boot = make_card(tmp_path / "boot", lite=True)
+    before = contents(boot)
+    assert re.search("Lite.*--wifi-country.*--lan", refusal("flash", boot))
+    assert contents(boot) == before
+    succeeds("flash", boot, "--wifi-country", "KE")
+    succeeds("flash", boot)
+    assert "Lite" in refusal("flash", boot, "--no-hotspot")
+    succeeds("flash", boot, "--no-hotspot", "--lan")
+    assert "own screen" not in (boot / "smearkit/sheet.html").read_text()
+
+
+def test_flashing_again_keeps_a_laboratorys_own_bundle(tmp_path):
+    boot, own = make_card(tmp_path / "boot"), repack(tmp_path / "own.zip", threshold=0.6)
+    on_card = boot / "smearkit/bundle.zip"
+    succeeds("flash", boot, "--bundle", own)
+    assert "keep   smearkit/bundle.zip" in succeeds("flash", boot)
+    assert on_card.read_bytes() == own.read_bytes()
+    on_card.write_bytes(own.read_bytes()[:-100])
+    assert "the laboratory's own" in refusal("flash", boot)
+    on_card.unlink()
+    assert "keep " not in succeeds("flash", boot)
+    assert on_card.read_bytes() == DEFAULT_BUNDLE.read_bytes()
+
+
+def test_an_earlier_releases_default_bundle_is_replaced(tmp_path):
+    boot, earlier = make_card(tmp_path / "boot"), (V1 / "bundle.zip").read_bytes()
+    (boot / "smearkit/wheels").mkdir(parents=True)
+    (boot / "smearkit/bundle.zip").write_bytes(earlier)
+    (boot / "smearkit/wheels/smearkit-0.1.0-0-py3-none-any.whl").write_bytes(
+        wheels.zipped({"device_runtime/field-bundle.zip": earlier})
+    )
+    succeeds("flash", boot)
+    assert (boot / "smearkit/bundle.zip").read_bytes() == DEFAULT_BUNDLE.read_bytes()
+
+
+@pytest.mark.parametrize("option", [["--wifi-country", "KE"], ["--lan"]])
+def test_the_sheet_says_what_to_do_when_a_phone_prefers_mobile_data(tmp_path, option):
+    succeeds("flash", boot := make_card(tmp_path / "boot"), *option)
+    assert "turn off mobile data" in (boot / "smearkit/sheet.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -91,8 +122,6 @@ def test_user_data_in_any_layout_is_merged(tmp_path, user_data):
         ("kernel7l.img", "", "32-bit"),
         ("config.txt", "arm_64bit=0\n", "32-bit"),
         ("issue.txt", "Raspberry Pi reference 2023-05-03\n", "older than Bookworm"),
-        ("user-data", "#cloud-config\nruncmd: [\n", "not valid cloud-config"),
-        ("user-data", "#!/bin/sh\n", "cannot be merged"),
         ("cmdline.txt", "root=x systemd.run=/boot/firstrun.sh", "not as Imager writes it"),
     ],
 )

@@ -1,5 +1,6 @@
 """The Pi's installer, in a folder that stands for its root. tests/emulation has systemd too."""
 
+import configparser
 import io
 import json
 import os
@@ -14,7 +15,7 @@ import pytest
 
 from device_runtime.model.bundle import DEFAULT_BUNDLE, load_bundle
 from export.flashing import wheels, writing
-from export.flashing.card.installer import boot, releases
+from export.flashing.card.installer import boot, releases, trial
 from export.flashing.card.installer.pi import Pi
 from tests.formats.examples import V1, recorded
 from tests.support.bundles import repack
@@ -27,8 +28,25 @@ RELEASE_FILES = ("usr/local/bin/smearkit", "etc/systemd/system/smearkit.service"
 
 
 class FolderPi(Pi):
+    """Keeps systemd's commands in `commands`, and makes the links that they would."""
+
+    def __init__(self, root):
+        super().__init__(root, user=None)
+        self.commands = []
+
     def system(self, *command):
-        pass
+        self.commands.append(" ".join(command))
+        wanted = self.root / "etc/systemd/system/multi-user.target.wants"
+        for unit in (word for word in command if word.startswith("smearkit")):
+            if "disable" in command:
+                (wanted / unit).unlink(missing_ok=True)
+            elif "enable" in command and not (wanted / unit).is_symlink():
+                wanted.mkdir(exist_ok=True)
+                (wanted / unit).symlink_to(f"../{unit}")
+
+    def ask(self, *command):
+        self.system(*command)
+        return ""
 
 
 class PowerCut(BaseException):
@@ -43,7 +61,7 @@ def blank_pi(tmp_path, cached_wheels, monkeypatch):
     (tmp_path / "etc").mkdir()
     (tmp_path / "etc/passwd").write_text("root:x:0:0\n")
     (tmp_path / "etc/group").write_text("video:x:44:\n")
-    return FolderPi(tmp_path, user=None)
+    return FolderPi(tmp_path)
 
 
 def flash(pi):
@@ -85,7 +103,7 @@ def state_of(pi):
         pi.current.resolve(strict=True),
         files,
         contents,
-        sorted(set(pi.data.iterdir()) - {pi.data / "station.lock"}),
+        sorted(set(pi.data.iterdir()) - {pi.data / "station.lock", pi.data / "faults.log"}),
     )
 
 
@@ -116,6 +134,71 @@ def test_it_installs_an_unprivileged_service_with_private_secrets(pi):
     log = (pi.payload / "install.log").read_text()
     boot.run(pi)
     assert (pi.payload / "install.log").read_text() == log
+
+
+@pytest.fixture
+def untried(monkeypatch):
+    """For tests of what happens round a release's trial, which takes seconds."""
+    monkeypatch.setattr(trial, "self_test", lambda *_: None)
+    monkeypatch.setattr(trial, "serve_pages", lambda *_, **__: None)
+
+
+def test_a_hotspot_that_is_no_longer_asked_for_goes_at_once(pi, untried):
+    boot.run(pi)
+    assert len(list(pi.root.glob("etc/**/smearkit-hotspot*"))) == 3
+    succeeds("flash", pi.payload.parent, "--no-hotspot")
+    boot.run(pi)
+    assert not list(pi.root.glob("etc/**/smearkit-hotspot*"))
+    assert "systemctl --no-block try-restart NetworkManager.service" in pi.commands
+    assert "--host 127.0.0.1" in (pi.root / RELEASE_FILES[1]).read_text()
+
+
+def test_a_new_passphrase_counts_from_this_boot(pi, untried):
+    restart = "systemctl --no-block restart smearkit-hotspot.service"
+    boot.run(pi)
+    pi.commands.clear()
+    boot.run(pi)
+    assert restart not in pi.commands
+    (pi.payload / "credentials.json").unlink()
+    flash(pi)
+    boot.run(pi)
+    assert restart in pi.commands
+
+
+def test_the_trial_has_the_stations_groups(pi, monkeypatch):
+    monkeypatch.setattr(subprocess, "Popen", lambda _command, **options: options)
+    options = Pi(pi.root).start_python(pi.current)
+    assert (options["user"], options["extra_groups"]) == ("smearkit", ["video"])
+
+
+def test_the_journal_outlasts_a_boot_even_if_nothing_installs(pi):
+    shipped = pi.root / "usr/lib/systemd/journald.conf.d/40-rpi-volatile-storage.conf"
+    pi.write(shipped, "[Journal]\nStorage=volatile\n")
+    (pi.payload / "manifest.json").write_text("damaged")
+    boot.run(pi)
+    settings = configparser.ConfigParser()  # The last name wins, whichever folder holds it.
+    settings.read(sorted(pi.root.glob("**/journald.conf.d/*.conf"), key=lambda path: path.name))
+    assert settings["Journal"]["Storage"] == "persistent"
+    assert "journalctl --flush" in pi.commands
+
+
+def test_wheels_that_need_a_newer_library_than_the_pis_are_not_installed(blank_pi, untried):
+    pi, pins = blank_pi, json.loads(wheels.PINS.read_text())
+    wheel = wheels.zipped({"codec.so": b"\0GLIBCXX_3.4.9\0GLIBCXX_3.4.30\0"})
+    next(iter(pins[PYTHON].values()))["needs"] = wheels.pin(wheel)["needs"]
+    wheels.PINS.write_text(json.dumps(pins))
+    flash(pi)
+    library = pi.root / "usr/lib/aarch64-linux-gnu/libstdc++.so.6"
+    pi.write(library, "\0GLIBCXX_3.4.28\0GLIBCXX_3.4.9\0GLIBC_2.36\0")
+    boot.run(pi)
+    assert not pi.current.exists()
+    assert (
+        "needs GLIBCXX_3.4.30 from libstdc++.so.6, and this Pi has GLIBCXX_3.4.28"
+        in (pi.payload / "install.log").read_text()
+    )
+    pi.write(library, "\0GLIBCXX_3.4.30\0")
+    boot.run(pi)
+    assert pi.current.exists()
 
 
 def test_the_cards_installer_loads_on_a_bare_python(pi):

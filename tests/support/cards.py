@@ -9,6 +9,7 @@ IMAGER_OPTIONS = (
     "cfg80211.ieee80211_regdom=KE systemd.run=/boot/firstrun.sh "
     "systemd.run_success_action=reboot systemd.unit=kernel-command-line.target"
 )
+IMAGER_INSTANCE = "rpi-imager-1785669459115"
 FIRSTRUN = """#!/bin/bash
 
 set +e
@@ -29,21 +30,25 @@ timezone: Etc/UTC
 keyboard:
   layout: "no"
 runcmd:
-  - [ sh, -c, "echo kept >/etc/imager-ran" ]
+  - [ sh, -c, "echo kept >>/etc/imager-ran" ]
 """
 
 
-def make_card(boot, release="bookworm", customised=False, newline="\n"):
+def make_card(boot, release="bookworm", customised=False, newline="\n", lite=False):
     cmdline = f"{BASE_CMDLINE} {f'quiet {FIRSTBOOT}' if release == 'bookworm' else 'resize'}"
     files = {
         "config.txt": "camera_auto_detect=1\narm_64bit=1\n",
-        "issue.txt": f"Raspberry Pi reference {ISSUED[release]}\n",
+        "issue.txt": f"Raspberry Pi reference {ISSUED[release]}\nGenerated using pi-gen, "
+        f"https://github.com/RPi-Distro/pi-gen, {'5ca1ab1e' * 5}, stage{2 if lite else 4}\n",
         "kernel8.img": "",
         "kernel_2712.img": "",
     }
     if release == "trixie":
         files["meta-data"] = "dsmode: local\ninstance-id: rpios-image\n"
         files["user-data"] = IMAGER_USER_DATA if customised else STOCK_USER_DATA
+        if customised:
+            files["meta-data"] = f"instance-id: {IMAGER_INSTANCE}\n"
+            cmdline += f" ds=nocloud;i={IMAGER_INSTANCE}"
     elif customised:
         files["firstrun.sh"] = FIRSTRUN
         cmdline += f" {IMAGER_OPTIONS}"
@@ -62,3 +67,27 @@ def apply_initramfs_fixup(boot):
         ending = "rm /boot/firmware/firstrun.sh\n"
         ending += "sed -Ei 's/ systemd[.]\\S*//g' /boot/firmware/cmdline.txt\n"
         script.write_text(kept + ending)
+
+
+class Boots:
+    """Simulates what a Pi runs of its boot partition, from one boot to the next."""
+
+    def __init__(self, boot):
+        self._boot, self._user_data = boot, {}
+
+    def next(self):
+        """The text of everything that is run."""
+        apply_initramfs_fixup(self._boot)
+        cmdline, script = self._boot / "cmdline.txt", self._boot / "firstrun.sh"
+        options = cmdline.read_text()
+        run = re.findall(r"systemd\.run=(\S+)", options)
+        if "/boot/firmware/firstrun.sh" in run:
+            run.append(script.read_text())
+            script.unlink()
+            cmdline.write_text(re.sub(r" systemd\.\S*", "", options))
+        if (self._boot / "user-data").exists():
+            text = (self._boot / "user-data").read_text()
+            # cloud-init keeps to its first copy for as long as the kernel names the same instance.
+            instance = re.search(r"ds=nocloud;i=(\S+)", options)
+            run.append(self._user_data.setdefault(instance[1], text) if instance else text)
+        return "\n".join(run)

@@ -3,15 +3,23 @@ from pathlib import Path
 import click
 
 from device_runtime.cli import options
+from device_runtime.errors import SmearkitError
 from export.flashing.writing import SHEET, carry_out, plan_flash
 
 
 @click.command()
 @click.argument("boot_dir", type=options.PATH)
-@options.bundle
+@click.option(
+    "--bundle",
+    "bundle_path",
+    type=options.FILE,
+    envvar="SMEARKIT_BUNDLE",
+    help="A bundle from `smearkit export`.  [default: the card's own, or else the field model]",
+)
 @click.option(
     "--wifi-country", metavar="CC", help="Open a hotspot, under this country's radio rules."
 )
+@click.option("--no-hotspot", is_flag=True, help="Remove the hotspot that the card has.")
 @click.option(
     "--lan/--no-lan", default=None, help="With no hotspot, answer on the Pi's other networks."
 )
@@ -20,17 +28,25 @@ def flash(
     boot_dir: Path,
     bundle_path: Path | None,
     wifi_country: str | None,
+    no_hotspot: bool,
     lan: bool | None,
     dry_run: bool,
 ) -> None:
     """Put the station on a card that Raspberry Pi Imager wrote. BOOT_DIR is its `bootfs`."""
-    plan = plan_flash(boot_dir, bundle_path, wifi_country, lan)
+    if no_hotspot and wifi_country:
+        raise SmearkitError("--wifi-country opens a hotspot, so it cannot go with --no-hotspot")
+    plan = plan_flash(boot_dir, bundle_path, "" if no_hotspot else wifi_country or None, lan)
     click.echo(f"64-bit Raspberry Pi OS, {' or '.join(map(str.title, plan.releases))}", err=True)
     for change in plan.changes:
         verb = "change" if (boot_dir / change.name).exists() else "add"
         click.echo(f"{verb:<7}{change.name} ({change.size:,} bytes)")
     for path in plan.obsolete:
         click.echo(f"remove {path.relative_to(boot_dir).as_posix()}")
+    for path in plan.own_bundles:
+        click.echo(
+            f"keep   {path.relative_to(boot_dir).as_posix()} "
+            "(the card's own model; delete it to get the default)"
+        )
     if dry_run:
         click.echo("Dry run: nothing was written.")
         return

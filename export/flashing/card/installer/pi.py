@@ -33,9 +33,21 @@ class Pi:
     def system(self, *command: str) -> None:
         subprocess.run(command, check=True, timeout=300, stderr=subprocess.STDOUT)
 
+    def ask(self, *command: str) -> str:
+        """The output of a command that the station can do without."""
+        try:
+            finished = subprocess.run(command, timeout=60, capture_output=True)
+        except (OSError, subprocess.TimeoutExpired):
+            return ""
+        return finished.stdout.decode(errors="replace")
+
     def accounts(self, file: str) -> set[str]:
         lines = (self.root / "etc" / file).read_text().splitlines()
         return {line.partition(":")[0] for line in lines}
+
+    def camera_groups(self) -> list[str]:
+        """They own the camera's devices, and the firmware's."""
+        return sorted({"video", "render"} & self.accounts("group"))
 
     def start_python(
         self, release: Path, *arguments: str, as_root: bool = False
@@ -47,6 +59,7 @@ class Pi:
             env={"PYTHONPATH": str(release / "site"), "PATH": "/usr/bin:/bin"},
             user=user,
             group=user,
+            extra_groups=self.camera_groups() if user else None,
             cwd="/",
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -9,6 +9,7 @@ import zipfile
 from pathlib import Path
 
 from . import PAYLOAD_VERSION, InstallError, trial
+from .libraries import require_libraries
 from .pi import Pi
 from .records_guard import RecordsGuard
 
@@ -30,6 +31,7 @@ def install_release(pi: Pi) -> None:
     if pi.current.resolve() == release.resolve():
         return
     pi.log(f"Installing {release.name}")
+    require_libraries(pi, manifest.get("needs", {}).get(python, []))
     remove_unused(pi)
     if not site.exists():
         _unpack(pi, wheels, site)

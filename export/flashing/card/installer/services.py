@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+from pathlib import Path
 from typing import Any
 
 from . import HOTSPOT_ADDRESS, PORT, InstallError
@@ -18,6 +19,9 @@ _VALID = {
 }
 _TEMPLATES_IN_RELEASE = "site/export/flashing/card/installer/templates"
 _STATION_UNITS = ("smearkit.service", "smearkit-power-off.path")
+_HOTSPOT = "smearkit-hotspot.service"
+_UNITS = Path("etc/systemd/system")
+_CONNECTION = Path("etc/NetworkManager/system-connections/smearkit-hotspot.nmconnection")
 
 
 def create_account(pi: Pi) -> None:
@@ -35,21 +39,33 @@ def configure(pi: Pi) -> None:
         if not re.fullmatch(pattern, str(card[name])):
             raise InstallError(f"credentials.json has no proper {name}")
     pi.write(pi.root / "etc/smearkit/pin", card["pin"], 0o600)
-    pi.write(pi.root / "etc/systemd/journald.conf.d/smearkit.conf", _own("journald.conf"))
-    units = _station_units(pi, card) | _hotspot_units(pi, card)
+    units, reconnect = _station_units(pi, card), False
+    if card["wifi_country"]:
+        connection = _own(_CONNECTION.name).format(address=HOTSPOT_ADDRESS, **card)
+        reconnect = pi.write(pi.root / _CONNECTION, connection, 0o600)
+        units[_HOTSPOT] = _own(_HOTSPOT).format_map(card)
+    else:
+        _remove_hotspot(pi)
 
-    folder = pi.root / "etc/systemd/system"
-    changed = [pi.write(folder / name, text) for name, text in units.items()]
-    started = [
-        name for name in (*_STATION_UNITS, "smearkit-hotspot.service") if (folder / name).exists()
-    ]
+    folder = pi.root / _UNITS
+    changed = {name for name, text in units.items() if pi.write(folder / name, text)}
+    started = [name for name in (*_STATION_UNITS, _HOTSPOT) if (folder / name).exists()]
     if not started:
         return
     enabled = all((folder / "multi-user.target.wants" / name).is_symlink() for name in started)
-    if any(changed) or not enabled:
+    if changed or not enabled:
         pi.system("systemctl", "enable", *started)
         os.sync()
     pi.system("systemctl", "--no-block", "start", *started)
+    if reconnect or _HOTSPOT in changed:  # It may be up already, with the old passphrase.
+        pi.system("systemctl", "--no-block", "restart", _HOTSPOT)
+
+
+def keep_journal(pi: Pi) -> None:
+    """Pi OS Trixie keeps it in memory alone. This comes first, so that this boot's is kept too."""
+    if pi.write(pi.root / "etc/systemd/journald.conf.d/smearkit.conf", _own("journald.conf")):
+        pi.ask("systemctl", "restart", "systemd-journald")
+        pi.ask("journalctl", "--flush")
 
 
 def _own(template: str) -> str:
@@ -68,7 +84,7 @@ def _station_units(pi: Pi, card: dict[str, Any]) -> dict[str, str]:
     launcher = (templates / "launcher.sh").read_text("utf-8")
     pi.write(pi.root / "usr/local/bin/smearkit", launcher, 0o755)
     values = {
-        "groups": " ".join(sorted({"video", "render"} & pi.accounts("group"))),
+        "groups": " ".join(pi.camera_groups()),
         "host": "0.0.0.0" if card["wifi_country"] or card["lan"] else "127.0.0.1",
         "port": PORT,
     }
@@ -78,14 +94,14 @@ def _station_units(pi: Pi, card: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def _hotspot_units(pi: Pi, card: dict[str, Any]) -> dict[str, str]:
-    """Writes the hotspot's connection too."""
-    if not card["wifi_country"]:
-        return {}
-    connection = "smearkit-hotspot.nmconnection"
-    pi.write(
-        pi.root / "etc/NetworkManager/system-connections" / connection,
-        _own(connection).format(address=HOTSPOT_ADDRESS, **card),
-        0o600,
-    )
-    return {"smearkit-hotspot.service": _own("smearkit-hotspot.service").format_map(card)}
+def _remove_hotspot(pi: Pi) -> None:
+    connection, unit = pi.root / _CONNECTION, pi.root / _UNITS / _HOTSPOT
+    if connection.exists():
+        connection.unlink()
+        # It connects by itself, so it has opened the hotspot already, or is about to.
+        pi.system("systemctl", "--no-block", "try-restart", "NetworkManager.service")
+    if unit.exists():
+        pi.system("systemctl", "disable", "--now", _HOTSPOT)
+        unit.unlink()
+        os.sync()
+        pi.log("The hotspot is removed")
