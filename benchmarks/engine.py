@@ -4,9 +4,7 @@ import itertools
 import logging
 import statistics
 import time
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -24,29 +22,13 @@ from benchmarks.processes import IMPORTS_ONLY, run_fresh, run_smearkit
 from device_runtime.errors import FieldRejectedError, PictureError, SmearkitError
 from device_runtime.model.bundle import DEFAULT_BUNDLE, Bundle, load_bundle
 from device_runtime.reports.rejections import word_error
-from device_runtime.screening.field import screen_field
 from device_runtime.screening.slide import screen_slide
+from device_runtime.screening.timing import STAGES, time_stages
 from device_runtime.system import machine
 from device_runtime.system.threads import available_cores, prepare_for_threads
 
-STAGES = ("decode", "quality", "find", "crop", "extract", "head")
 _SLIDE_CELLS = 5000
 _log = logging.getLogger(__name__)
-
-
-def time_stages(bundle: Bundle, path: Path) -> tuple[dict[str, float], int]:
-    """One field's seconds in each stage and in `total`, and its number of cells."""
-    seconds: dict[str, float] = defaultdict(float)
-
-    @contextmanager
-    def stopwatch(stage: str) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        seconds[stage] += time.perf_counter() - start
-
-    with stopwatch("total"):
-        cells = len(screen_field(bundle, path, stopwatch).scores)
-    return seconds, cells
 
 
 def measure(

@@ -8,11 +8,13 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
+from device_runtime.cameras import pi_sensors
 from device_runtime.model.bundle import load_bundle
 from device_runtime.synthetic.fields import draw_field
 from device_runtime.system.files import cache_dir, write_atomically
 from export.flashing import wheels
 from tests.support.adapting import dull_bundle, read_slide
+from tests.support.cameras import Rpicam
 from tests.support.stations import station
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -58,6 +60,14 @@ def smears():
 
 
 @pytest.fixture
+def rpicam(tmp_path, monkeypatch):
+    programs = Rpicam(tmp_path / "rpicam")
+    monkeypatch.setenv("PATH", f"{programs.folder}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setattr(pi_sensors, "TUNING_FOLDERS", (programs.folder,))
+    return programs
+
+
+@pytest.fixture
 def cached_wheels(tmp_path, monkeypatch):
     """One tiny stand-in wheel for each Python, pinned and cached, so nothing downloads."""
     pins = {}
@@ -67,9 +77,7 @@ def cached_wheels(tmp_path, monkeypatch):
             wheel.writestr(zipfile.ZipInfo("stand_in.py"), f"PYTHON = {python!r}")
         name = f"stand_in-1-cp{python.replace('.', '')}-none-any.whl"
         write_atomically(cache_dir() / "wheels" / name, file.getvalue())
-        pins[python] = {
-            name: {"sha256": wheels.sha256(file.getvalue()), "bytes": len(file.getvalue())}
-        }
+        pins[python] = {name: wheels.pin(file.getvalue())}
     (tmp_path / "pins.json").write_text(json.dumps(pins))
     monkeypatch.setattr(wheels, "PINS", tmp_path / "pins.json")
     monkeypatch.setattr(wheels, "_download", lambda *_: {})

@@ -7,7 +7,7 @@ from pathlib import Path
 from device_runtime.cameras.interface import Camera
 from device_runtime.cameras.pi import PiCamera, pi_camera_is_attached
 from device_runtime.cameras.replayed import DemoCamera, FolderCamera
-from device_runtime.cameras.usb import UsbCamera
+from device_runtime.cameras.usb import UsbCamera, usb_cameras
 from device_runtime.errors import CameraError, SmearkitError
 from device_runtime.reports.languages import N_
 
@@ -28,9 +28,8 @@ def choose_camera(choice: str) -> Callable[[], Camera]:
 def _attached() -> Camera:
     if pi_camera_is_attached():
         return PiCamera()
-    for device in sorted(Path("/sys/class/video4linux").glob("video*")):
-        if "/usb" in device.resolve().as_posix():  # A Pi lists its codecs there too.
-            return UsbCamera(int(device.name.removeprefix("video")))
+    if numbers := usb_cameras():
+        return UsbCamera(min(numbers))
     raise CameraError(N_("no camera found; connect one, or upload pictures"))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from device_runtime.array_types import Array
-from device_runtime.cameras.interface import Camera, Exposure
+from device_runtime.cameras.interface import HARDWARE, Camera, Exposure
 from device_runtime.errors import CameraError
 from device_runtime.reports.languages import N_
 from device_runtime.system.files import FileIdentity
@@ -22,13 +22,14 @@ _log = logging.getLogger(__name__)
 class Frame:
     pixels: Array
     camera: str
+    identity: str
     exposure: Exposure
     asked_at: float  # On the monotonic clock. The picture is no older than this.
     file: FileIdentity | None = None
 
 
 class LiveFeed:
-    """`exposures` holds the settings to fix, by camera name; any that are missing get measured."""
+    """`exposures` holds the settings to fix, by identity; any that are missing get measured."""
 
     def __init__(
         self,
@@ -38,6 +39,7 @@ class LiveFeed:
     ) -> None:
         self._connect, self._timeout = connect, timeout
         self._exposures = dict(exposures or {})
+        self.kind: str | None = None  # The name of the camera that was last tried.
         self._changed = threading.Condition()
         self._frame: Frame | None = None
         self._problem: str | None = N_("the camera is starting")
@@ -115,16 +117,19 @@ class LiveFeed:
         camera = None
         try:
             camera = self._connect()
-            exposure = camera.open(self._exposures.get(camera.name))
+            self.kind = camera.name
+            identity = camera.identify()
+            exposure = camera.open(self._exposures.get(identity))
             while turn == self._turn:
                 self._hurry.clear()
                 with self._changed:
-                    self._exposures.setdefault(camera.name, exposure)
+                    self._exposures.setdefault(identity, exposure)
                     asked_at = time.monotonic()
                     if self._moves_wanted:
                         self._moves_wanted = 0
                         camera.next_field()
-                frame = Frame(camera.read(), camera.name, exposure, asked_at, camera.file)
+                pixels = camera.read()
+                frame = Frame(pixels, camera.name, identity, exposure, asked_at, camera.file)
                 self._report(turn, frame, None)
                 self._hurry.wait(asked_at + _FRAME_INTERVAL - time.monotonic())
         except CameraError as error:
@@ -139,5 +144,7 @@ class LiveFeed:
     def _report(self, turn: int, frame: Frame | None, problem: str | None) -> None:
         with self._changed:
             if turn == self._turn:
+                if problem and problem != self._problem and self.kind in HARDWARE:
+                    _log.warning("%s", problem)
                 self._frame, self._problem, self._heard_at = frame, problem, time.monotonic()
                 self._changed.notify_all()

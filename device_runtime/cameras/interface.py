@@ -8,6 +8,8 @@ from device_runtime.system.files import FileIdentity
 
 Exposure = dict[str, float]
 """A camera's own settings for exposure and white balance."""
+HARDWARE = ("pi", "usb")
+"""The cameras that have light to set, and whose problems name no patient's file."""
 
 
 class Camera(ABC):
@@ -19,6 +21,10 @@ class Camera(ABC):
 
     def pass_over(self, is_used: Callable[[FileIdentity], bool]) -> None:  # noqa: B027
         """Tells a camera that shows files how to know those that a slide already holds."""
+
+    def identify(self) -> str:
+        """Its sensor and mode. An exposure and a blank field hold for one identity alone."""
+        return self.name
 
     def open(self, exposure: Exposure | None) -> Exposure:
         """Start with these settings fixed, or measure the light once and fix those.

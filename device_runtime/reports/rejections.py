@@ -70,4 +70,6 @@ def word_error(error: Exception) -> str:
         return word_rejection(error.rejection)
     if isinstance(error, NotAdaptedError):
         return word_refusal(error.refusal)
-    return _(str(error))  # A camera's thread knows no reader, so it raises the English.
+    # A camera's thread knows no reader, so it raises the English. rpicam's own words may follow.
+    message, bracket, quoted = str(error).partition(" [rpicam")
+    return _(message) + bracket + quoted

@@ -8,7 +8,7 @@ import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.cameras.feed import Frame, LiveFeed
-from device_runtime.cameras.interface import Camera
+from device_runtime.cameras.interface import HARDWARE, Camera
 from device_runtime.cameras.shading import correct_shading, measure_shading
 from device_runtime.errors import SmearkitError
 from device_runtime.imaging.pictures import NamedPicture, fields_in
@@ -63,8 +63,13 @@ class Microscope:
         self.feed.close()
         self.hands_free.close()
 
-    def has_blank(self, camera: str) -> bool:
-        return camera in self._blanks
+    def has_blank(self, frame: Frame) -> bool:
+        blank = self._blanks.get(frame.identity)
+        return blank is not None and tuple(blank["shape"]) == frame.pixels.shape
+
+    def needs_new_blank(self, frame: Frame) -> bool:
+        """Whether the light was set here, but only for another sensor or mode."""
+        return frame.camera in HARDWARE and bool(self._blanks) and not self.has_blank(frame)
 
     def capture(self, slide_id: int, *, hands_free: bool = False) -> Field:
         """Hands-free tries many places, so a live camera's rejections are raised and not kept."""
@@ -115,16 +120,15 @@ class Microscope:
                     "shape": list(frame.pixels.shape),
                     "gains": gains,
                 }
-                self.records.store_setting("blanks", self._blanks | {frame.camera: blank})
+                self.records.store_setting("blanks", self._blanks | {frame.identity: blank})
             except SmearkitError as error:
                 self.feed.reconnect(previous)
                 raise SmearkitError(
                     _("Not used: {cause}. The earlier setting stays.", cause=word_error(error))
                 ) from error
-            self._blanks[frame.camera] = blank
+            self._blanks[frame.identity] = blank
 
     def _evened(self, frame: Frame) -> Array:
-        blank = self._blanks.get(frame.camera)
-        if not blank or tuple(blank["shape"]) != frame.pixels.shape:
+        if not self.has_blank(frame):
             return frame.pixels
-        return correct_shading(frame.pixels, np.array(blank["gains"]))
+        return correct_shading(frame.pixels, np.array(self._blanks[frame.identity]["gains"]))

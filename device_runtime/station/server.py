@@ -16,6 +16,7 @@ from waitress.server import create_server
 
 from device_runtime.cameras.choice import choose_camera
 from device_runtime.errors import SmearkitError
+from device_runtime.health.faults import noting_faults
 from device_runtime.model.bundle import load_bundle
 from device_runtime.records.database import Database
 from device_runtime.records.records import Records
@@ -55,6 +56,7 @@ def run_station(
         try:
             connect, bundle = choose_camera(camera), load_bundle(bundle_path)
             stack.enter_context(_only_station(data_dir))
+            stack.enter_context(noting_faults(data_dir))
             database = stack.enter_context(closing(Database(data_dir)))
             gate = None
             if pin_file or not is_loopback(address.host):

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from benchmarks.engine import STAGES, time_stages
 from benchmarks.processes import run_fresh
 from device_runtime.errors import SmearkitError
+from device_runtime.screening.timing import STAGES, time_stages
 from tests.support.commands import refusal, succeeds
 
 

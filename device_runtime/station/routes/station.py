@@ -1,16 +1,20 @@
-"""The page itself, the station's state, name and light, and shutting down."""
+"""The page itself, the station's state, name, light and health, and shutting down."""
 
 import subprocess
+import threading
 
-from flask import Blueprint, render_template
+from flask import Blueprint, Response, render_template
 
 from device_runtime.errors import CameraError, SmearkitError
+from device_runtime.health.checks import check_hardware, check_software
+from device_runtime.health.report import health_report
 from device_runtime.records.entries import read_text
 from device_runtime.reports import register_wording
 from device_runtime.reports.languages import _
 from device_runtime.reports.rejections import word_error
 from device_runtime.reports.slide_wording import DRAWN_NOTICE
 from device_runtime.reports.statements import DISCLAIMER, HEADLINES
+from device_runtime.station.intake import RESERVED_BYTES
 from device_runtime.station.microscope import Microscope
 from device_runtime.station.options import StationOptions
 from device_runtime.station.routes.exchange import MAX_UPLOAD_BYTES, Json, form
@@ -21,13 +25,21 @@ def _camera_json(microscope: Microscope) -> Json:
     try:
         frame = microscope.feed.latest()
     except CameraError as error:
-        return {"name": None, "has_blank": False, "file": None, "problem": word_error(error)}
-    name, file = frame.camera, frame.file and frame.file.name
-    return {"name": name, "has_blank": microscope.has_blank(name), "file": file, "problem": None}
+        nothing = {"name": None, "identity": None, "has_blank": False, "needs_new_blank": False}
+        return nothing | {"file": None, "problem": word_error(error)}
+    return {
+        "name": frame.camera,
+        "identity": frame.identity,
+        "has_blank": microscope.has_blank(frame),
+        "needs_new_blank": microscope.needs_new_blank(frame),
+        "file": frame.file and frame.file.name,
+        "problem": None,
+    }
 
 
 def station_routes(microscope: Microscope, options: StationOptions) -> Blueprint:
     routes, records = Blueprint("station", __name__), microscope.records
+    reporting = threading.Lock()
 
     @routes.get("/")
     def page() -> str:
@@ -71,6 +83,18 @@ def station_routes(microscope: Microscope, options: StationOptions) -> Blueprint
     def blank() -> Json:
         microscope.take_blank()
         return {}
+
+    @routes.get("/health-report.txt")
+    def download_health_report() -> Response:
+        data_dir, bundle = records.database.data_dir, microscope.bundle
+        with reporting:  # Two at once would spoil each other's benchmark.
+            findings = [
+                *check_software(lambda: bundle, data_dir),
+                *check_hardware(microscope.feed, data_dir, RESERVED_BYTES),
+            ]
+            text = health_report(findings, lambda: bundle, data_dir)
+        saved_as = {"Content-Disposition": "attachment; filename=smearkit-health.txt"}
+        return Response(text, mimetype="text/plain", headers=saved_as)
 
     @routes.post("/api/shutdown")
     def shut_down() -> Json:

@@ -1,13 +1,12 @@
-import json
-import os
-import sys
 import threading
 from contextlib import closing
 
 import cv2
 import numpy as np
 import pytest
+from babel import Locale
 
+from device_runtime.cameras import usb
 from device_runtime.cameras.choice import choose_camera
 from device_runtime.cameras.feed import LiveFeed
 from device_runtime.cameras.focus import HandsFree, focus_level
@@ -16,55 +15,12 @@ from device_runtime.cameras.pi import PiCamera
 from device_runtime.cameras.shading import correct_shading, measure_shading
 from device_runtime.cameras.usb import UsbCamera
 from device_runtime.errors import CameraError, FieldRejectedError
+from device_runtime.imaging.previews import encode_jpeg
+from device_runtime.reports.languages import speaking
+from device_runtime.reports.rejections import word_error
 from device_runtime.synthetic.fields import draw_field
-from tests.support.drawn_data import field_jpeg
-from tests.support.stations import wait_until
-
-# Accepts only options that rpicam-apps defines, and only for the program that defines them.
-STAND_IN = """
-import argparse, json, pathlib, sys, time
-here = pathlib.Path(__file__).parent
-parser = argparse.ArgumentParser(allow_abbrev=False)
-for flag in ("--nopreview", "--list-cameras", "--flush"):
-    parser.add_argument(flag, action="store_true")
-for name in ("--width", "--height", "--timeout", "--shutter", "--quality"):
-    parser.add_argument(name, type=int)
-for name in ("--gain", "--framerate"):
-    parser.add_argument(name, type=float)
-parser.add_argument("--awbgains", type=lambda text: [float(gain) for gain in text.split(",")])
-parser.add_argument("--denoise", choices=["auto", "off", "cdn_off", "cdn_fast", "cdn_hq"])
-parser.add_argument("--metadata-format", choices=["json", "txt"])
-parser.add_argument("--metadata")
-parser.add_argument("--output")
-video = __file__.endswith("vid")
-if video:
-    parser.add_argument("--codec", choices=["h264", "libav", "mjpeg", "yuv420"], default="h264")
-options = parser.parse_args()
-if options.list_cameras:
-    sys.exit(print("Available cameras\\n-----------------\\n0 : imx219 [3280x2464]"))
-while (here / "loose-cable").exists():
-    time.sleep(0.05)
-if not video:
-    chosen = {"ExposureTime": 9000, "AnalogueGain": 1.5, "ColourGains": [1.25, 1.75]}
-    sys.exit(not pathlib.Path(options.metadata).write_text(json.dumps(chosen)))
-assert (options.codec, options.output, options.timeout) == ("mjpeg", "-", 0)
-(here / "options.json").write_text(json.dumps(vars(options)))
-while True:
-    if not (here / "loose-cable").exists():
-        sys.stdout.buffer.write((here / "frame.jpg").read_bytes())
-        sys.stdout.flush()
-    time.sleep(0.05)
-"""
-
-
-@pytest.fixture
-def rpicam(tmp_path, monkeypatch):
-    for name in ("rpicam-still", "rpicam-vid"):
-        (tmp_path / name).write_text(f"#!{sys.executable}{STAND_IN}")
-        (tmp_path / name).chmod(0o755)
-    (tmp_path / "frame.jpg").write_bytes(field_jpeg(1))
-    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
-    return tmp_path
+from tests.support.cameras import Webcam
+from tests.support.stations import station, wait_until
 
 
 def problem_of(feed):
@@ -80,16 +36,54 @@ def test_the_pi_camera_is_found_and_streams_with_its_exposure_fixed(rpicam):
         frame = feed.fresh()
     assert (frame.camera, frame.pixels.shape) == ("pi", (480, 640, 3))
     assert frame.pixels[..., 0].mean() > frame.pixels[..., 1].mean()
-    options = json.loads((rpicam / "options.json").read_text())
+    options = rpicam.running
     assert (options["shutter"], options["gain"], options["awbgains"]) == (9000, 1.5, [1.25, 1.75])
+
+
+@pytest.mark.parametrize(
+    ("model", "pipeline", "mode"),
+    [
+        ("imx219", "vc4", "1640:1232:10:P"),
+        ("imx477", "pisp", "2028:1520:12:P"),
+        ("imx708_wide", "vc4", "2304:1296:10:P"),
+    ],
+)
+def test_each_sensor_shows_its_whole_view_and_nothing_keeps_changing(rpicam, model, pipeline, mode):
+    rpicam.attach(model, pipeline)
+    with closing(PiCamera()) as camera:
+        camera.open(None)
+        for _ in range(4):
+            camera.read()
+    running = rpicam.running
+    assert running["changing"] == []
+    assert running["mode"] == mode
+    assert mode.startswith("{width}:{height}:".format_map(running))
+    assert "luminance_lut" not in running["steps"]["rpi.alsc"]
+    assert running["steps"]["rpi.black_level"] == {"black_level": 4096}
+
+
+@pytest.mark.parametrize("exposure", [None, {"shutter": 1, "gain": 1, "red": 1, "blue": 1}])
+def test_rpicams_own_reason_follows_advice_in_the_readers_language(rpicam, exposure):
+    def start():
+        camera.open(exposure)
+        camera.read()
+
+    (rpicam.folder / "busy").touch()
+    with closing(PiCamera()) as camera, pytest.raises(CameraError) as raised:
+        start()
+    with speaking(Locale("fr")):
+        advice, reason = word_error(raised.value).split(" [")
+    assert advice.startswith("un autre programme")
+    assert reason == "rpicam: failed to acquire camera /base/camera]"
 
 
 def test_a_loose_cable_gives_a_message_and_the_camera_recovers(rpicam):
     with closing(LiveFeed(lambda: PiCamera(timeout=2))) as feed:
         wait_until(lambda: not problem_of(feed))
-        (rpicam / "loose-cable").touch()
+        (rpicam.folder / "loose-cable").touch()
         wait_until(lambda: "ribbon cable" in problem_of(feed))
-        (rpicam / "loose-cable").unlink()
+        assert "[rpicam: Device timeout detected" in problem_of(feed)
+        (rpicam.folder / "loose-cable").unlink()
         wait_until(lambda: not problem_of(feed))
 
 
@@ -114,39 +108,67 @@ def test_a_driver_that_blocks_for_ever_is_left_behind():
         assert feed.fresh().pixels.min() > 0
 
 
-def test_the_usb_camera_fixes_its_exposure_and_reports_being_unplugged(monkeypatch):
-    class Device(dict):
-        plugged = True
-
-        def open(self, _index):
-            return self.plugged
-
-        def set(self, control, value):
-            self[control] = value
-            return True
-
-        def get(self, control):
-            return 150
-
-        def grab(self):
-            return self.plugged
-
-        def read(self):
-            return self.plugged, np.full((2, 2, 3), (1, 2, 3), np.uint8)
-
-    device = Device()
+def usb_camera(monkeypatch, device):
     monkeypatch.setattr(cv2, "VideoCapture", lambda: device)
-    camera = UsbCamera()
+    return UsbCamera()
+
+
+@pytest.mark.parametrize("truthful", [False, True])
+@pytest.mark.parametrize("exposure", [4, 40, 156, 900])
+def test_a_usb_camera_keeps_automatic_modes_picture_once_it_is_fixed(
+    monkeypatch, exposure, truthful
+):
+    device = Webcam(exposure, truthful)
+    automatic = device.read()[1][..., ::-1].astype(int)
+    settings = usb_camera(monkeypatch, device).open(None)
+    assert device.automatic == (False, False)
+    assert np.abs(usb_camera(monkeypatch, device).read() - automatic).max() < 8
+    restarted = usb_camera(monkeypatch, Webcam(exposure))
+    restarted.open(settings)
+    assert np.abs(restarted.read() - automatic).max() < 8
+
+
+@pytest.mark.parametrize(
+    "kind", [{"exposure": 50_000}, {"exposure": 40, "manual": False}], ids=["gain", "no controls"]
+)
+def test_a_usb_camera_whose_picture_cannot_be_matched_stays_automatic(monkeypatch, caplog, kind):
+    camera = usb_camera(monkeypatch, device := Webcam(**kind))
     camera.open(None)
-    assert (
-        device[cv2.CAP_PROP_AUTO_EXPOSURE],
-        device[cv2.CAP_PROP_AUTO_WB],
-        device[cv2.CAP_PROP_EXPOSURE],
-    ) == (1, 0, 150)
-    assert camera.read()[0, 0].tolist() == [3, 2, 1]
+    assert device.automatic[0]
+    assert camera.read()[..., 1].min() > 170
+    assert "does not let its exposure be fixed" in caplog.text
     device.plugged = False
     with pytest.raises(CameraError, match="plug it in"):
         camera.read()
+
+
+def test_a_usb_camera_is_known_by_its_name_and_size_and_not_its_number(tmp_path, monkeypatch):
+    monkeypatch.setattr(usb, "DEVICES", tmp_path)
+    for number, bus in enumerate(("platform", "usb1")):
+        (device := tmp_path / bus / "device").mkdir(parents=True)
+        (device / "name").write_text("HD Webcam C525\n")
+        (tmp_path / f"video{number}").symlink_to(device)
+    monkeypatch.setattr(cv2, "VideoCapture", lambda: Webcam(40, size=(1280, 960)))
+    assert choose_camera("auto")().identify() == "usb HD Webcam C525 1280×960"
+
+
+def test_another_sensor_gets_no_stored_light_and_a_new_blank_is_asked_for(tmp_path, bundle, rpicam):
+    def camera_after_start():
+        with station(tmp_path / "data", bundle, "pi") as operator:
+            operator.microscope.feed.fresh()
+            camera = operator.client.get("/api/status").json["camera"]
+        return camera["has_blank"], camera["needs_new_blank"], rpicam.running["shutter"]
+
+    glass = np.full((480, 640, 3), 200, np.uint8)
+    (rpicam.folder / "frame.jpg").write_bytes(encode_jpeg(glass, 90))
+    with station(tmp_path / "data", bundle, "pi") as operator:
+        operator.microscope.feed.fresh()
+        assert not operator.client.get("/api/status").json["camera"]["needs_new_blank"]
+        operator.do("/api/blank")
+    rpicam.attach("imx477", shutter=2000)
+    assert camera_after_start() == (False, True, 2000)
+    rpicam.attach("imx219", shutter=2000)
+    assert camera_after_start() == (True, False, 9000)
 
 
 def test_a_blank_evens_out_light_and_colour():

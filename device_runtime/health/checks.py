@@ -3,24 +3,22 @@
 import platform
 import shutil
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from device_runtime.cameras.choice import choose_camera
 from device_runtime.cameras.feed import LiveFeed
+from device_runtime.cameras.interface import HARDWARE
 from device_runtime.errors import SmearkitError
 from device_runtime.imaging.pictures import Picture
-from device_runtime.model.bundle import load_bundle
+from device_runtime.model.bundle import Bundle
 from device_runtime.model.calibration import rates_in_use
 from device_runtime.model.network import RUNTIME
 from device_runtime.records.database import DATABASE_FILE
 from device_runtime.records.migrations import SCHEMA_VERSION
 from device_runtime.reports.rejections import word_error
 from device_runtime.screening.field import find_cells
-from device_runtime.station.intake import RESERVED_BYTES
 from device_runtime.synthetic.fields import draw_field
 from device_runtime.system import machine
 
@@ -39,14 +37,21 @@ def _judge(check: str, good: bool, found: str, remedy: str, otherwise: str = WAR
     return Finding(check, OK, found) if good else Finding(check, otherwise, found, remedy)
 
 
-def check_software(bundle_path: Path | None, data_dir: Path) -> Iterator[Finding]:
+def as_lines(findings: Iterable[Finding]) -> Iterator[str]:
+    for finding in findings:
+        yield f"{finding.status:<9}{finding.check:<13}{finding.found}"
+        if finding.remedy:
+            yield f"{'':<22}{finding.remedy}"
+
+
+def check_software(load: Callable[[], Bundle], data_dir: Path) -> Iterator[Finding]:
     """All that must hold before a new release may replace a working one."""
     python = f"Python {platform.python_version()} on {platform.machine()}, with {RUNTIME}"
     yield _judge(
         "interpreter", RUNTIME == "ai_edge_litert", python, "Use 64-bit Pi OS, which has LiteRT."
     )
     try:
-        bundle = load_bundle(bundle_path)
+        bundle = load()
         drawn = draw_field(0, (448, 336))
         found = len(find_cells(bundle, Picture(drawn.pixels))[1].outlines)
         if not 0.7 < found / len(drawn.outlines) < 1.2:
@@ -90,23 +95,28 @@ def _records(path: Path) -> Finding:
     )
 
 
-def check_hardware(camera: str, data_dir: Path) -> Iterator[Finding]:
-    with closing(LiveFeed(choose_camera(camera))) as feed:
-        try:
-            frame = feed.fresh()
-            yield Finding("camera", OK, "{0}, {2} × {1}".format(frame.camera, *frame.pixels.shape))
-        except SmearkitError as error:
-            remedy = (
-                "If the station is running it holds the camera: `sudo systemctl stop smearkit`."
-            )
-            yield Finding("camera", WARNING, str(error), remedy)
+def _camera(feed: LiveFeed) -> Finding:
+    try:
+        frame = feed.fresh()
+    except SmearkitError as error:
+        if feed.kind not in (*HARDWARE, None):  # Its message could name a patient's file.
+            return Finding("camera", WARNING, "the folder gave no picture", "Add a new one to it.")
+        remedy = "If the station is running it holds the camera: `sudo systemctl stop smearkit`."
+        return Finding("camera", WARNING, str(error), remedy)
+    found = ["{0}, {2} × {1}".format(frame.identity, *frame.pixels.shape)]
+    found += [f"{name} {value:g}" for name, value in frame.exposure.items()]
+    return Finding("camera", OK, ", ".join(found))
+
+
+def check_hardware(feed: LiveFeed, data_dir: Path, reserved_bytes: int) -> Iterator[Finding]:
+    yield _camera(feed)
 
     existing = next(
         folder for folder in (data_dir, *data_dir.absolute().parents) if folder.exists()
     )
     free = shutil.disk_usage(existing).free
     remedy = "Back up the records, and move to a new or larger card."
-    yield _judge("disk", free > 5 * RESERVED_BYTES, f"{free / 1e9:.1f} GB free", remedy)
+    yield _judge("disk", free > 5 * reserved_bytes, f"{free / 1e9:.1f} GB free", remedy)
 
     now = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
     synchronised = machine.clock_is_synchronised()

@@ -1,0 +1,1 @@
+"""Whether an installation works, and a report of that for whoever can mend it."""
