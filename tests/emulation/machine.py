@@ -45,9 +45,11 @@ _FILES = {
         "cloud_final_modules: [scripts_user]\n"
     ),
     "etc/systemd/system/probe.service": (
-        "[Unit]\nAfter=smearkit.service\n[Service]\n"
-        "ExecStart=/bin/sh -c 'until systemctl -q is-active smearkit-install; do sleep 5; done; "
-        "python3 /opt/probe.py || systemctl poweroff'\n"
+        "[Service]\nExecStart=/bin/sh -c 'python3 /opt/probe.py || systemctl poweroff'\n"
+    ),
+    "etc/systemd/system/power_cut.service": (
+        "[Unit]\nConditionKernelCommandLine=cut_power\n"
+        "[Service]\nNice=-20\nExecStart=python3 /opt/power_cut.py\n"
     ),
 }
 
@@ -61,7 +63,7 @@ class Machine:
 
     def __init__(self, release, work, field):
         self.work, self.card = work, work / "bootfs"
-        self.boots = 0
+        self.release, self.boots = release, 0
         root = debian_root(release, f"{_BASE} {_EXTRA[release]}".split(), "machine")
         self.kernel = next(root.glob("boot/vmlinuz-*"))
         version = self.kernel.name.removeprefix("vmlinuz-")
@@ -90,7 +92,14 @@ class Machine:
             (root / folder).mkdir(parents=True, exist_ok=True)
         for name in ("passwd", "group"):
             shutil.copy(root / f"usr/share/base-passwd/{name}.master", root / "etc" / name)
-        shutil.copy(Path(__file__).with_name("probe.py"), root / "opt")
+        wanted = root / "etc/systemd/system/multi-user.target.wants"
+        for name in ("probe", "power_cut"):
+            shutil.copy(Path(__file__).with_name(f"{name}.py"), root / "opt")
+            run("ln", "-sf", f"../{name}.service", wanted)
+        if release == "trixie":  # As on Pi OS.
+            volatile = root / "usr/lib/systemd/journald.conf.d/40-rpi-volatile-storage.conf"
+            volatile.parent.mkdir(exist_ok=True)
+            volatile.write_text("[Journal]\nStorage=volatile\n")
         shutil.copy(field, root / "opt/field.jpg")
         for certificate in sorted(root.glob("usr/share/ca-certificates/*/*.crt"))[:1]:
             # cloud-init imports requests, which fails with no certificate at all.
@@ -98,7 +107,6 @@ class Machine:
         run("ln", "-sf", "nc.openbsd", root / "usr/bin/nc")
         run("rm", "-rf", root / "var/run")
         run("ln", "-sfT", "/run", root / "var/run")
-        run("ln", "-sf", "../probe.service", root / "etc/systemd/system/multi-user.target.wants")
         run(
             "ln",
             "-sf",
@@ -151,7 +159,7 @@ class Machine:
         (folder / "init").chmod(0o755)
         run("sh", "-c", "find . | cpio --quiet -o -H newc >../initrd", cwd=folder)
 
-    def boot(self, kill_after=None, minutes=25):
+    def boot(self, kill_after=None, cut_migration=False, minutes=40):
         """Start with the folder `card` as boot partition, and run until it restarts or is off.
 
         `kill_after` is (text, seconds): cut the power that long after the text appears.
@@ -161,9 +169,9 @@ class Machine:
         (self.card / "probe.json").unlink(missing_ok=True)
         run("mkfs.vfat", "-F32", "-C", image, 512 * 1024, stdout=subprocess.DEVNULL)
         run("mcopy", "-s", "-i", image, *self.card.iterdir(), "::")
-        options = [
-            o for o in (self.card / "cmdline.txt").read_text().split() if o.startswith("systemd.")
-        ]
+        given = (self.card / "cmdline.txt").read_text().split()
+        options = [option for option in given if option.startswith(("systemd.", "ds="))]
+        options += ["cut_power"] * cut_migration
         options += ["console=ttyAMA0", "quiet", "systemd.journald.forward_to_console=1"]
         options += [f"systemd.mask={name}.service" for name in _NOT_NEEDED]
         options += ["systemd.firstboot=no"]

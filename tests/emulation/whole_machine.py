@@ -1,6 +1,6 @@
 """Flash a card and live through its life on an emulated machine. Too slow for everyday CI.
 
-    python -m tests.emulation.whole_machine firstrun|cloud-init|plain WORK_DIR
+    python -m tests.emulation.whole_machine SCENARIO bookworm|trixie WORK_DIR
 
 Run as root, with Debian's qemu-system-arm, mmdebstrap, mtools, dosfstools, cpio, kmod and systemd.
 """
@@ -9,6 +9,7 @@ import json
 import sys
 from pathlib import Path
 
+from benchmarks.study.commits import unpack_first_release
 from device_runtime.imaging.previews import encode_jpeg
 from device_runtime.model.bundle import load_bundle
 from device_runtime.synthetic.fields import draw_field
@@ -17,77 +18,119 @@ from tests.support.bundles import repack
 from tests.support.cards import apply_initramfs_fixup, make_card
 
 
-def flash(machine, *options):
-    run(sys.executable, "-m", "toolkit", "flash", machine.card, *options)
+def flash(machine, *options, first_release=False):
+    folder = unpack_first_release(machine.work / "0.1.0") if first_release else None
+    run(sys.executable, "-m", "toolkit", "flash", machine.card, *options, cwd=folder)
+
+
+def boot_and_look(machine):
+    assert "Power down" in machine.boot(), "it did not switch off"
+    return json.loads((machine.card / "probe.json").read_text())
 
 
 def boot_and_use(machine):
-    console = machine.boot()
-    assert "Power down" in console, "the shut-down button did not switch it off"
-    seen = json.loads((machine.card / "probe.json").read_text())
+    seen = boot_and_look(machine)
     assert seen["records"] == "smearkit 600"
-    assert len(seen["slides"]) == 1
-    assert seen["slides"][0][1] > 10, "no cells were counted"
+    finished, still_open = seen["slides"]
+    assert finished[3] > 10, "no cells were counted"
+    assert (finished[4], still_open[2]) == ("parasites_confirmed", None)
     assert "systemd." not in (machine.card / "cmdline.txt").read_text()
     return seen
+
+
+def run_imagers_script(machine):
+    """On Bookworm it takes a boot of its own."""
+    if (machine.card / "firstrun.sh").exists():
+        apply_initramfs_fixup(machine.card)
+        assert "Restarting system" in machine.boot()
+
+
+def assert_imagers_settings(machine, seen):
+    assert seen["hostname"] == "clinic"
+    assert seen["imager_ran"] == ["kept"] * (machine.card / "user-data").exists()
 
 
 def passed(claim):
     print(f"PASSED: {claim}", flush=True)
 
 
-def firstrun(machine):
-    make_card(machine.card, "bookworm", customised=True, newline="\r\n")
+def fresh(machine):
     flash(machine, "--wifi-country", "KE")
-    apply_initramfs_fixup(machine.card)
-    assert "Restarting system" in machine.boot()
-
+    run_imagers_script(machine)
     console = machine.boot(kill_after=("smearkit: Installing", 8))
     assert "smearkit: Installing" in console
     assert "smearkit: Installed" not in console
     first = boot_and_use(machine)
-    assert first["hostname"] == "clinic"
-    passed("installs after a power cut halfway, keeps Imager's settings, and records a slide")
+    assert_imagers_settings(machine, first)
+    passed("installs after a power cut halfway, keeps Imager's settings, and records slides")
+    assert first["boots_in_journal"] > 1
+    passed("has the journal of the boot that was cut")
 
-    newer = repack(machine.work / "newer.zip", threshold=0.75)
-    flash(machine, "--bundle", newer)
+    damaged = repack(machine.work / "newer.zip", threshold=0.75).read_bytes()[:-5000]
+    (machine.card / "smearkit/bundle.zip").write_bytes(damaged)
     second = boot_and_use(machine)
-    assert second["status"]["bundle"] == load_bundle(newer).name != first["status"]["bundle"]
-    assert second["slides"] == first["slides"]
-    passed("takes an update, and keeps the record over it and a reboot")
-
-    (machine.card / "smearkit/bundle.zip").write_bytes(newer.read_bytes()[:-5000])
-    third = boot_and_use(machine)
-    assert third["status"]["bundle"] == second["status"]["bundle"]
-    assert "truncated" in third["status"]["notice"]
+    assert second["status"]["bundle"] == load_bundle().name
+    assert "truncated" in second["status"]["notice"]
     assert "truncated" in (machine.card / "smearkit/install.log").read_text()
-    assert third["slides"] == first["slides"]
+    assert second["slides"] == first["slides"]
     passed("keeps the old bundle when the new one is damaged, and says so")
-    assert "type AP" in third["wifi"], third["wifi"]
-    assert third["addresses"] == "10.42.0.1/24"
-    passed("opens its hotspot on a simulated radio")
+    assert_hotspot(machine, second)
 
 
-def cloud_init(machine):
-    make_card(machine.card, "trixie", customised=True)
-    flash(machine)
+def booted(machine):
+    run_imagers_script(machine)
+    if (machine.card / "user-data").exists():
+        assert_imagers_settings(machine, boot_and_look(machine))
+        flash(machine, "--lan", first_release=True)
+        assert "status" not in boot_and_look(machine)
+        passed("0.1.0 never installs on it")
+    flash(machine, "--lan")
     seen = boot_and_use(machine)
-    assert seen["hostname"] == "clinic"
-    assert seen["imager_ran"]
-    passed("installs through cloud-init, runs Imager's commands, and records a slide")
+    assert_imagers_settings(machine, seen)
+    passed("installs on a card that had booted, and does not repeat Imager's set-up")
+    secrets = json.loads((machine.card / "smearkit/credentials.json").read_text())
+    assert "Installed release" in seen["report"]
+    assert "passed its self-test" in seen["report"]
+    for private in ("emulated-1", secrets["pin"], secrets["passphrase"]):
+        assert private not in seen["report"]
+    passed("gives a health report with the installer's log, and no sample or secret")
 
 
-def plain(machine):
-    make_card(machine.card, "bookworm")
-    flash(machine)
-    assert "smearkit: Installing" in machine.boot(kill_after=("smearkit: Installing", 3))
-    assert "systemd." not in (machine.card / "cmdline.txt").read_text()
-    passed("starts the installer on a card with no customisation, and restores cmdline.txt")
+def update(machine):
+    flash(machine, "--wifi-country", "KE", first_release=True)
+    run_imagers_script(machine)
+    before = boot_and_use(machine)
+    passed("0.1.0 installs and records slides")
+    assert_hotspot(machine, before)
+    flash(machine, "--no-hotspot", "--lan")
+    console = machine.boot(cut_migration=True)
+    assert "power cut in a transaction" in console
+    assert "smearkit: Installed" not in console
+    after = boot_and_use(machine)
+    assert "The records are back" in (machine.card / "smearkit/install.log").read_text()
+    assert (after["status"]["bundle"], after["status"]["notice"]) == (load_bundle().name, "")
+    assert after["slides"][0] == before["slides"][0]
+    assert after["slides"][1][:4] == before["slides"][1][:4]
+    passed("updates after a power cut during the migration, and keeps the slides")
+    assert after["hotspot_files"] == []
+    assert "type AP" not in after["wifi"]
+    passed("has no hotspot once that is turned off")
+    assert after["boots_in_journal"] > 1
+    passed("has the journal of the boot that was cut")
+
+
+def assert_hotspot(machine, seen):
+    if machine.release == "bookworm":  # The other has no NetworkManager.
+        assert "type AP" in seen["wifi"], seen["wifi"]
+        assert seen["addresses"] == "10.42.0.1/24"
+        passed("opens its hotspot on a simulated radio")
 
 
 if __name__ == "__main__":
-    scenario = {"firstrun": firstrun, "cloud-init": cloud_init, "plain": plain}[sys.argv[1]]
-    work = Path(sys.argv[2]).absolute()
+    scenario = {"fresh": fresh, "booted": booted, "update": update}[sys.argv[1]]
+    release, work = sys.argv[2], Path(sys.argv[3]).absolute()
     work.mkdir(parents=True)
     (work / "field.jpg").write_bytes(encode_jpeg(draw_field(1, (448, 336), 0.1).pixels, 92))
-    scenario(Machine("trixie" if scenario is cloud_init else "bookworm", work, work / "field.jpg"))
+    machine = Machine(release, work, work / "field.jpg")
+    make_card(machine.card, release, customised=True, lite=True)
+    scenario(machine)

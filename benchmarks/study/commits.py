@@ -1,0 +1,29 @@
+"""Which code a measurement was made with, and the first release's to compare it with."""
+
+import io
+import subprocess
+import zipfile
+from pathlib import Path
+
+FIRST_RELEASE = "9751154"
+PROJECT = Path(__file__).parents[2]
+
+
+def _git(*arguments: str) -> bytes:
+    return subprocess.run(["git", *arguments], cwd=PROJECT, check=True, capture_output=True).stdout
+
+
+def current_commit() -> str:
+    """The last one that changed more than the docs, and whether there are changes since."""
+    code = ("--", ".", ":!docs", ":!*.md")
+    commit = _git("log", "-1", "--format=%h", *code).decode().strip()
+    return f"{commit} with changes" if _git("status", "--porcelain", *code) else commit
+
+
+def unpack_first_release(folder: Path) -> Path:
+    """Run Python in `folder` to get smearkit 0.1.0."""
+    if not folder.exists():
+        with zipfile.ZipFile(io.BytesIO(_git("archive", "--format=zip", FIRST_RELEASE))) as files:
+            files.extractall(draft := folder.with_name(f"{folder.name}.part"))
+        draft.rename(folder)
+    return folder
