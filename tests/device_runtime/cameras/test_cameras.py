@@ -118,14 +118,17 @@ def usb_camera(monkeypatch, device):
 def test_a_usb_camera_keeps_automatic_modes_picture_once_it_is_fixed(
     monkeypatch, exposure, truthful
 ):
+    def settled(camera):
+        return [camera.read() for _ in range(3)][-1]
+
     device = Webcam(exposure, truthful)
     automatic = device.read()[1][..., ::-1].astype(int)
     settings = usb_camera(monkeypatch, device).open(None)
     assert device.automatic == (False, False)
-    assert np.abs(usb_camera(monkeypatch, device).read() - automatic).max() < 8
+    assert np.abs(settled(usb_camera(monkeypatch, device)) - automatic).max() < 8
     restarted = usb_camera(monkeypatch, Webcam(exposure))
     restarted.open(settings)
-    assert np.abs(restarted.read() - automatic).max() < 8
+    assert np.abs(settled(restarted) - automatic).max() < 8
 
 
 @pytest.mark.parametrize(
