@@ -8,7 +8,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from device_runtime.api import Cell, FieldResult, SlideResult, screen_field, screen_slide
+    from device_runtime.api import (
+        Cell,
+        FieldResult,
+        SlideResult,
+        WhiteCell,
+        screen_field,
+        screen_slide,
+    )
     from device_runtime.counting.thin_film import Outcome
     from device_runtime.errors import BundleError, FieldRejectedError, PictureError, SmearkitError
     from device_runtime.model.bundle import Bundle, load_bundle
@@ -25,6 +32,7 @@ __all__ = [
     "Reason",
     "SlideResult",
     "SmearkitError",
+    "WhiteCell",
     "load_bundle",
     "screen_field",
     "screen_slide",

@@ -9,7 +9,9 @@ from typing import TypeAlias, cast
 import numpy as np
 
 from device_runtime.array_types import Array
-from device_runtime.counting.thin_film import RED_CELL_RANGE, Outcome, Settings, judge_slide
+from device_runtime.counting.films import Film
+from device_runtime.counting.thick_film import ThickResult
+from device_runtime.counting.thin_film import RED_CELL_RANGE, Outcome, Settings
 from device_runtime.errors import (
     RejectionError,
     SmearkitError,
@@ -22,7 +24,10 @@ from device_runtime.reports.fields import require_readable
 from device_runtime.reports.rejections import word_error, word_rejection
 from device_runtime.reports.slide_wording import describe
 from device_runtime.screening import field, slide
+from device_runtime.screening.either_film import judge_film, screen_film
 from device_runtime.screening.slide_files import list_slide
+from device_runtime.screening.thick_field import screen_thick_field
+from device_runtime.screening.thick_slide import ThickSummary, thick_summary
 
 PathName: TypeAlias = str | os.PathLike[str]
 AnyPicture: TypeAlias = "PathName | bytes | Array"
@@ -41,14 +46,24 @@ class Cell:
     repeat: bool = False
 
 
+@dataclass(frozen=True)
+class WhiteCell:
+    box: tuple[int, int, int, int]
+    repeat: bool = False
+
+
 @dataclass(frozen=True, repr=False)
 class FieldResult:
-    """A field's counted cells. One that was not counted has none, and has a `reason`."""
+    """A field's counted cells. One that was not counted has none, and has a `reason`.
+
+    A thick film's `cells` are its candidates, and only it has `white_cells`.
+    """
 
     name: str
     cells: list[Cell]
     reason: Reason | None = None
     advice: str | None = None
+    white_cells: list[WhiteCell] | None = None
 
     @property
     def accepted(self) -> bool:
@@ -62,6 +77,9 @@ class FieldResult:
     def __repr__(self) -> str:
         if self.advice:
             return f"<Field {self.name}: not counted: {self.advice}>"
+        if self.white_cells is not None:
+            counts = f"{len(self.white_cells)} white cells, {len(self.cells)} candidates"
+            return f"<Field {self.name}: {counts}>"
         return f"<Field {self.name}: {len(self.cells)} cells, {len(self.flags)} flagged>"
 
 
@@ -77,22 +95,29 @@ class SlideResult:
     density_per_ul: float | None
     fields: list[FieldResult]
     text: str
+    white_cells: int | None = None  # Of a thick film, whose `cells` are its candidates.
 
     def __str__(self) -> str:
         return self.text
 
     def __repr__(self) -> str:
         counts = f"{self.flagged:,} of {self.cells:,} cells flagged in {len(self.fields)} fields"
+        if self.white_cells is not None:
+            counts = f"{self.white_cells:,} white cells in {len(self.fields)} fields"
         return f"<Slide {self.outcome}: {counts}>"
 
 
 def screen_field(bundle: Bundle, picture: AnyPicture) -> FieldResult:
     """Screen one picture: a path, a file's bytes, or RGB uint8 pixels (height, width, 3).
 
+    It is screened as the film that the bundle is for.
     Raises `PictureError` if it cannot be read, and `FieldRejectedError` if it cannot be trusted.
     """
     named = _named(picture, 1)
     try:
+        if bundle.film == Film.THICK:
+            summary = thick_summary(named.label, screen_thick_field(bundle, named))
+            return _field_result(named.label, summary, None)
         screened = field.screen_field(bundle, named)
     except RejectionError as error:
         error.args = (f"{named}: {word_error(error)}",)
@@ -120,9 +145,16 @@ def screen_slide(
     if target_cells < 1:
         raise ValueError("target_cells must be at least 1")
     rates = bundle.rates if data_dir is None else rates_in_use(bundle, Path(data_dir))
-    screened = slide.screen_slide(bundle, _slide_pictures(pictures), threads)
+    screened = screen_film(bundle, _slide_pictures(pictures), threads)
     require_readable(screened.fields)
-    result = judge_slide(screened.tally, rates, Settings(target_cells), red_cells_per_ul)
+    result = judge_film(screened, rates, Settings(target_cells), red_cells_per_ul)
+    fields = [_field_result(one.file, one, one.reason) for one in screened.fields]
+    text = describe(result).as_text()
+    if isinstance(result, ThickResult):  # Without a review it has no figures.
+        candidates, white_cells = result.tally.candidates, result.tally.white_cells
+        return SlideResult(
+            result.outcome, candidates, 0, None, None, None, fields, text, white_cells
+        )
     return SlideResult(
         result.outcome,
         result.tally.cells,
@@ -130,8 +162,8 @@ def screen_slide(
         result.parasitaemia_percent,
         result.interval_percent,
         result.density_per_ul,
-        [_field_result(one.file, one, one.reason) for one in screened.fields],
-        describe(result).as_text(),
+        fields,
+        text,
     )
 
 
@@ -170,4 +202,10 @@ def _field_result(
     if isinstance(found, slide.FieldSummary):
         columns.append(found.repeats)
     rows = zip(*(column.tolist() for column in columns), strict=True)
+    if isinstance(found, ThickSummary):  # Nothing is flagged on the model's word alone.
+        candidates = [Cell(tuple(box), score, False, repeat) for box, score, _, repeat in rows]
+        white = zip(
+            map(tuple, found.white_boxes.tolist()), found.white_repeats.tolist(), strict=True
+        )
+        return FieldResult(name, candidates, white_cells=[WhiteCell(*one) for one in white])
     return FieldResult(name, [Cell(tuple(box), *rest) for box, *rest in rows])

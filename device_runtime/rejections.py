@@ -38,6 +38,9 @@ class Reason(StrEnum):
     NO_SMEAR = auto()
     NO_SMEAR_COLOURS = auto()
     NO_SMEAR_LATTICE = auto()
+    THIN_FILM = auto()  # Given as a thick one.
+    THICK_FILM = auto()
+    NO_THICK_FILM = auto()
     SAME_PICTURE = auto()
     ALREADY_COUNTED = auto()
     IN_WORDS = auto()  # Version 1 of the records kept the words and no code.

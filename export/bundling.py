@@ -9,12 +9,13 @@ import msgspec
 import numpy as np
 
 from device_runtime.array_types import Array
+from device_runtime.counting.films import Film
 from device_runtime.counting.rates import ErrorRates
 from device_runtime.imaging.cropping import cut_cells
+from device_runtime.imaging.flattening import flattened
 from device_runtime.imaging.illumination import lit_view
 from device_runtime.model import bundle as layout
 from device_runtime.model.cell_classes import parasite_scores
-from device_runtime.model.finder import CellFinder
 from device_runtime.model.head import load_head
 from device_runtime.model.manifest import (
     ExportChecks,
@@ -25,10 +26,12 @@ from device_runtime.model.manifest import (
 )
 from device_runtime.model.network import Network
 from device_runtime.model.packing import pack, self_test
-from device_runtime.model.preprocessing import Preprocessing
+from device_runtime.model.preprocessing import SPOTS, Preprocessing
 from device_runtime.model.provenance import Provenance
 from device_runtime.model.scoring import FirstLook, Scorer
+from device_runtime.model.spot_close_ups import cut_spots
 from device_runtime.synthetic.fields import Look, draw_field
+from device_runtime.synthetic.thick_fields import draw_thick_field
 from export.transpiling import ExportError, StoredHead, reference_scores, transpile
 
 MAX_HEAD_DIFFERENCE = 1e-6
@@ -74,6 +77,11 @@ class TrainedModel:
     provenance: Provenance = field(default_factory=Provenance)
     first_look: TrainedFirstLook | None = None
     reference: bytes | None = None  # An encoded `CellTable`. Without it, `adapt` refuses.
+    scout: bytes = b""  # Only a thick film's model has one.
+
+    @property
+    def film(self) -> Film:
+        return Film.THICK if self.scout else Film.THIN
 
     def deployed_scorer(self) -> Scorer:
         first = self.first_look
@@ -90,6 +98,7 @@ class TrainedModel:
     ) -> Manifest:
         return Manifest(
             recipe=self.recipe,
+            film=self.film,
             preprocessing=PreprocessingEntry(**asdict(self.preprocessing)),
             head=head,
             first_look=first_look,
@@ -102,7 +111,8 @@ class TrainedModel:
     def as_bundle(self) -> layout.Bundle:
         """To measure it as it will be deployed, before it is packed and so has an identity."""
         manifest = self.manifest(HeadEntry(self.head_name, "", ""))
-        finder, scorer = CellFinder(self.finder), self.deployed_scorer()
+        finder = layout.finder_for(self.film, self.finder, self.scout)
+        scorer = self.deployed_scorer()
         return layout.Bundle("", manifest, finder, scorer, self.threshold, self.rates)
 
 
@@ -131,6 +141,8 @@ def build_bundle(model: TrainedModel, sample: CheckSample) -> bytes:
             first.usual_clutter,
         )
         members |= {layout.FIRST_LOOK + name: content for name, content in first_members.items()}
+    if model.scout:
+        members[layout.SCOUT] = model.scout
     if model.reference:
         members[layout.REFERENCE] = model.reference
     manifest = model.manifest(
@@ -153,7 +165,7 @@ def _checked_scorer(
     """Its head's entry, its members, and how far that head is from scikit-learn's."""
     scorer, stored = _deploy(model)
     expected = reference_scores(model.estimator, features)
-    difference = float(np.abs(scorer.head(features) - expected).max())
+    difference = float(np.abs(scorer.head(features)[..., : expected.shape[-1]] - expected).max())
     if not difference <= MAX_HEAD_DIFFERENCE:
         raise ExportError(
             f"the deployed {head_name} head differs from scikit-learn's by {difference:.1e}, "
@@ -169,6 +181,8 @@ def _checked_scorer(
 
 def _self_test(scorer: Scorer) -> bytes:
     """Drawn cells, so that no patient's picture travels in a bundle."""
+    if scorer.preprocessing.method == SPOTS:
+        return self_test(scorer, _drawn_spots(scorer.preprocessing.side))
     drawn = draw_field(0, (400, 400), 0.3, Look(diameter=64))
     view = lit_view(drawn.pixels)
     whole = drawn.outlines.share_inside(view.mask((400, 400))) > 0.99
@@ -178,3 +192,13 @@ def _self_test(scorer: Scorer) -> bytes:
         for cell in cut_cells(view, drawn.outlines[np.concatenate(chosen)])
     ]
     return self_test(scorer, np.stack(cells))
+
+
+def _drawn_spots(side: int) -> Array:
+    """Three rings and a white cell, with odds from the finder that leave their scores in doubt."""
+    drawn = draw_thick_field(0, (320, 240), parasites=3, white_cells=1)
+    boxes, levels = (
+        np.vstack([drawn.parasites, drawn.white_cells]),
+        flattened(lit_view(drawn.pixels), 1),
+    )
+    return cut_spots(levels, boxes[:, :2] + boxes[:, 2:] / 2, np.array([2, -2, -6, -6]), side)

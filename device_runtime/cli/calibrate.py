@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from device_runtime.cli import options
+from device_runtime.counting.films import Film
 from device_runtime.counting.flag_rates import clean_limit
 from device_runtime.imaging.listing import list_pictures
 from device_runtime.imaging.pictures import NamedPicture, fields_in
@@ -30,7 +31,7 @@ def calibrate(
     slides: dict[Path, list[NamedPicture]] = {}
     for picture in list_pictures(paths, in_depth=True, with_foreign=True):
         slides.setdefault(picture.parent.resolve(), []).extend(fields_in(picture))
-    bundle = load_bundle(bundle_path)
+    bundle = load_bundle(bundle_path, Film.THIN)
     prepare_for_threads()
     tallies = {}
     for folder, pictures in slides.items():

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from device_runtime.cli import options
+from device_runtime.counting.films import Film
 from device_runtime.errors import PictureError, SmearkitError
 from device_runtime.imaging.listing import list_pictures
 from device_runtime.imaging.pictures import read_cell
@@ -24,7 +25,7 @@ def classify(
 ) -> None:
     """Score pictures of single cells on black, such as NIH's. Folders are searched in depth."""
     files = list_pictures(paths, in_depth=True, with_foreign=True)
-    bundle = load_bundle(bundle_path)
+    bundle = load_bundle(bundle_path, Film.THIN)
 
     def score_file(path: Path) -> dict[str, Any]:
         try:

@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from device_runtime.cli import options
+from device_runtime.counting.films import Film
 from device_runtime.counting.thin_film import judge_slide
 from device_runtime.model.bundle import load_bundle
 from device_runtime.reports.slide_page import slide_report
@@ -33,7 +34,7 @@ from device_runtime.system.threads import prepare_for_threads
 )
 def demo(bundle_path: Path | None, report: Path, fields: int) -> None:
     """Screen a drawn slide and write its report. Needs no data and no network."""
-    bundle = load_bundle(bundle_path)
+    bundle = load_bundle(bundle_path, Film.THIN)
     prepare_for_threads()
     with tempfile.TemporaryDirectory() as folder:
         files = write_drawn_slide(Path(folder), fields)

@@ -1,12 +1,16 @@
 """Arguments and options that several commands share."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
 
+from device_runtime.counting.films import Film
+from device_runtime.errors import SmearkitError
 from device_runtime.system import files
 
+THICK_BUNDLE_VARIABLE = "SMEARKIT_THICK_BUNDLE"
 PATH = click.Path(path_type=Path)
 FILE = click.Path(path_type=Path, dir_okay=False)
 FOLDER = click.Path(path_type=Path, file_okay=False)
@@ -17,7 +21,14 @@ bundle = click.option(
     "bundle_path",
     type=FILE,
     envvar="SMEARKIT_BUNDLE",
-    help="A bundle from `smearkit export`.  [default: the field model]",
+    help="A bundle from `smearkit export`.  [default: the one shipped]",
+)
+film = click.option(
+    "--film",
+    type=click.Choice([str(one) for one in Film]),
+    default=str(Film.THIN),
+    help="Which film the pictures show.",
+    show_default=True,
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 threads = click.option("--threads", type=click.IntRange(1, 64), help="[default: all cores]")
@@ -48,6 +59,23 @@ camera = click.option(
     show_default=True,
     help="auto, pi, usb, usb:N, demo, none or a folder.",
 )
+
+
+def bundle_path_for(film: str, given: Path | None) -> Path | None:
+    """What `--bundle` names. `SMEARKIT_BUNDLE` is for thin films, and thick ones have their own."""
+    source = click.get_current_context().get_parameter_source("bundle_path")
+    if film == Film.THIN or source == click.ParameterSource.COMMANDLINE:
+        return given
+    return Path(path) if (path := os.environ.get(THICK_BUNDLE_VARIABLE)) else None
+
+
+def refuse_options(why: str, *names: str) -> None:
+    """For options that would have no effect, if the user typed one."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        source = context.get_parameter_source(option.name or "")
+        if option.name in names and source == click.ParameterSource.COMMANDLINE:
+            raise SmearkitError(f"{option.opts[0]} {why}")
 
 
 def must_end_in(

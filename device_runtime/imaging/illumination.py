@@ -1,7 +1,7 @@
 """Find the lit part of a picture, and the colour that bare glass has across it."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
@@ -43,6 +43,16 @@ class LitView:
     @property
     def is_all_lit(self) -> bool:
         return np.array_equal(self.hull, _WHOLE)
+
+    @property
+    def side(self) -> float:
+        """That of a square with the box's area."""
+        return float(np.sqrt(self.pixels.shape[0] * self.pixels.shape[1]))
+
+    @cached_property
+    def is_round(self) -> bool:
+        """Whether corners of the box are unlit, as they are through an eyepiece."""
+        return cv2.contourArea(self.hull.astype(np.float32)) < 0.995
 
     def middle(self) -> "LitView":
         """The middle half of the width and of the height, with the whole view's measures."""

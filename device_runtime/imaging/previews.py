@@ -23,7 +23,12 @@ def shrink(pixels: Array, longest: int) -> Array:
 def close_up(pixels: Array, box: Array, side: int = 192) -> bytes:
     """JPEG of the cell in `box` with its surroundings, which tell a platelet from a parasite."""
     x, y, width, height = map(float, box)
-    zoom = side / (1.5 * max(width, height))
-    shift = [side / 2 - zoom * (x + width / 2), side / 2 - zoom * (y + height / 2)]
-    warp = np.column_stack([np.eye(2) * zoom, shift])
-    return encode_jpeg(cv2.warpAffine(pixels, warp, (side, side), flags=cv2.INTER_CUBIC), 90)
+    centre = x + width / 2, y + height / 2
+    return encode_jpeg(enlarged(pixels, centre, 1.5 * max(width, height), side), 90)
+
+
+def enlarged(pixels: Array, centre: tuple[float, float], span: float, side: int) -> Array:
+    """The square that is `span` pixels wide around `centre`, at `side` pixels."""
+    zoom = side / span
+    warp = np.column_stack([np.eye(2) * zoom, side / 2 - zoom * np.array(centre)])
+    return cv2.warpAffine(pixels, warp, (side, side), flags=cv2.INTER_CUBIC)

@@ -8,9 +8,11 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
+from device_runtime.counting.films import Film
 from device_runtime.counting.rates import ErrorRates
 from device_runtime.errors import BundleError
 from device_runtime.model.finder import CellFinder
@@ -19,12 +21,18 @@ from device_runtime.model.manifest import FORMAT_VERSION, FirstLookEntry, Manife
 from device_runtime.model.network import RUNTIME, Network
 from device_runtime.model.preprocessing import Preprocessing
 from device_runtime.model.scoring import FirstLook, Scorer
+from device_runtime.model.thick_finder import ThickFinder
 from device_runtime.system.versions import NewerFormatError, decode_versioned
 
 DEFAULT_BUNDLE = Path(__file__).parent / "field-bundle.zip"
+DEFAULT_BUNDLES = {
+    Film.THIN: DEFAULT_BUNDLE,
+    Film.THICK: DEFAULT_BUNDLE.with_name("thick-bundle.zip"),
+}
 MAX_UNPACKED_BYTES = 256_000_000
 MANIFEST, SEAL = "manifest.json", "manifest.sha256"
 FINDER, EXTRACTOR, SELF_TEST = "finder.tflite", "extractor.tflite", "self_test.npz"
+SCOUT = "scout.tflite"
 REFERENCE, TRAINED_HEAD = "reference.npz", "trained_head.py"
 FIRST_LOOK = "first_look/"
 """The folder of a first look's own extractor, head and self-test."""
@@ -38,7 +46,7 @@ class Bundle:
 
     identity: str
     manifest: Manifest
-    finder: CellFinder
+    finder: CellFinder | ThickFinder
     scorer: Scorer
     threshold: float
     rates: ErrorRates
@@ -48,16 +56,39 @@ class Bundle:
     def name(self) -> str:
         return f"{self.manifest.recipe}-{self.identity[:12]}"
 
+    @property
+    def film(self) -> Film:
+        return self.manifest.film
+
+    @property
+    def cell_finder(self) -> CellFinder:
+        self.require_film(Film.THIN)
+        return cast("CellFinder", self.finder)
+
+    @property
+    def thick_finder(self) -> ThickFinder:
+        self.require_film(Film.THICK)
+        return cast("ThickFinder", self.finder)
+
+    def require_film(self, film: Film) -> None:
+        if self.film != film:
+            raise BundleError(f"{self.name} is a bundle for {self.film} films, not {film} ones")
+
     def __repr__(self) -> str:
         return f"<Bundle {self.name}, threshold {self.threshold:.3f}>"
 
 
-def load_bundle(path: str | os.PathLike[str] | None = None) -> Bundle:
-    """Load, verify and self-test a bundle; by default the one shipped. Raises `BundleError`."""
-    path = DEFAULT_BUNDLE if path is None else Path(path)
+def load_bundle(path: str | os.PathLike[str] | None = None, film: str | None = None) -> Bundle:
+    """Load, verify and self-test a bundle; by default the one shipped for thin films.
+
+    `film` is "thin" or "thick". A bundle for the other film, like a bad one, raises `BundleError`.
+    """
+    path = DEFAULT_BUNDLES[Film(film or Film.THIN)] if path is None else Path(path)
     try:
         with path.open("rb") as file:
-            return open_bundle(file)
+            bundle = open_bundle(file)
+        bundle.require_film(Film(film or bundle.film))
+        return bundle
     except OSError as error:
         raise BundleError(f"{path}: {error.strerror}") from error
     except BundleError as error:
@@ -74,7 +105,7 @@ def open_bundle(file: io.BufferedIOBase) -> Bundle:
             quick = _tested_scorer(first, members, FIRST_LOOK)
             look = FirstLook(quick, first.clears_below, first.usual_clutter)
             scorer = replace(scorer, first_look=look)
-        finder = CellFinder(members[FINDER])
+        finder = finder_for(manifest.film, members[FINDER], members.get(SCOUT, b""))
         bundle = Bundle(
             identity, manifest, finder, scorer, manifest.threshold, manifest.rates, members
         )
@@ -88,6 +119,10 @@ def open_bundle(file: io.BufferedIOBase) -> Bundle:
     ) as error:
         raise BundleError(f"not a valid bundle ({type(error).__name__}: {error})") from error
     return bundle
+
+
+def finder_for(film: Film, model: bytes, scout: bytes) -> CellFinder | ThickFinder:
+    return ThickFinder(model, scout) if film == Film.THICK else CellFinder(model)
 
 
 def _read_verified(file: io.BufferedIOBase) -> tuple[Manifest, str, dict[str, bytes]]:

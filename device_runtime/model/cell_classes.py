@@ -17,6 +17,8 @@ class CellClass(IntEnum):
 
 
 PARASITES = [CellClass.RING, CellClass.OLDER_STAGE]
+THICK_CLASSES = list(CellClass)[: CellClass.WHITE_CELL + 1]
+"""A thick film has no red cells, so there the first class is all that is none of the others."""
 
 
 def parasite_scores(outputs: Array) -> Array:

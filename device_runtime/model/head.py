@@ -10,7 +10,7 @@ import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.errors import BundleError
-from device_runtime.model.cell_classes import CellClass
+from device_runtime.model.cell_classes import THICK_CLASSES, CellClass
 
 Head = Callable[[Array], Array]
 """Maps features (n, k) to scores (n,) between 0 and 1, or to classes' scores that sum to 1."""
@@ -49,11 +49,12 @@ def _python_head(source: str, kind: str) -> Head:
     if not terms:
         raise BundleError("the head is empty")
 
-    if kind == "softmax" and len(terms) != len(CellClass):
+    if kind == "softmax" and len(terms) not in (len(CellClass), len(THICK_CLASSES)):
         raise BundleError(f"the head has {len(terms)} classes, not {len(CellClass)}")
 
     def classify(features: Array) -> Array:
-        logits = np.array([[term(row) for term in terms] for row in features.tolist()])
+        lacking = [-np.inf] * (len(CellClass) - len(terms))
+        logits = np.array([[term(row) for term in terms] + lacking for row in features.tolist()])
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 

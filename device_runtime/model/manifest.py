@@ -2,8 +2,9 @@
 
 import msgspec
 
+from device_runtime.counting.films import Film
 from device_runtime.counting.rates import ErrorRates
-from device_runtime.model.preprocessing import METHODS
+from device_runtime.model.preprocessing import METHODS, SPOTS
 from device_runtime.model.provenance import Provenance
 
 FORMAT_VERSION = 2
@@ -45,6 +46,7 @@ class ExportChecks(msgspec.Struct, frozen=True):
 class Manifest(Provenance, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     recipe: str
+    film: Film = Film.THIN
     preprocessing: PreprocessingEntry
     head: HeadEntry
     first_look: FirstLookEntry | None = None
@@ -54,6 +56,8 @@ class Manifest(Provenance, frozen=True, kw_only=True):
     sha256: dict[str, str] = msgspec.field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if (self.film == Film.THICK) != (self.preprocessing.method == SPOTS):
+            raise ValueError(f"its preprocessing does not suit a {self.film} film")
         if not 0 < self.threshold < 1:
             raise ValueError(f"its threshold, {self.threshold}, is not between 0 and 1")
         if self.first_look and not 0 < self.first_look.clears_below < self.threshold:

@@ -11,9 +11,12 @@ from device_runtime.array_types import Array
 from device_runtime.imaging.close_ups import CloseUps, Surroundings, on_bare_glass, outline_masks
 from device_runtime.imaging.density import OPTICAL_DENSITY
 from device_runtime.model.cut_out_density import excess_density, square_cells
+from device_runtime.model.spot_close_ups import spot_inputs
 
 IN_SURROUNDINGS = "surrounding_density"
-METHODS = ("unit_rgb", "relative_density", IN_SURROUNDINGS)
+SPOTS = "flattened_spots"
+"""For thick films, whose cells are the close-ups that `cut_spots` gives."""
+METHODS = ("unit_rgb", "relative_density", IN_SURROUNDINGS, SPOTS)
 Cells: TypeAlias = Sequence[Array] | Surroundings
 """RGB uint8 cells on black, of any size, or the cells of a field where they lie."""
 
@@ -42,6 +45,8 @@ class Preprocessing:
             return surrounding_density(
                 CloseUps.joined([on_bare_glass(c).close_ups(side) for c in cells])
             )
+        if self.method == SPOTS:
+            return spot_inputs(np.stack(cells))
         if self.method == "unit_rgb":  # The paper's: stretched to a square, with pixels in [0, 1].
             return np.stack([cv2.resize(cell, (side, side)) for cell in cells]) / np.float32(255)
         apart = np.zeros((len(cells), 4)) if differences is None else differences

@@ -4,35 +4,61 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from device_runtime.errors import SmearkitError
 from device_runtime.model.cell_classes import CellClass
 from device_runtime.reports.rejections import word_rejection
 from device_runtime.screening.slide import FieldSummary
+from device_runtime.screening.thick_slide import ThickSummary
 
 
 def field_json(field: FieldSummary) -> dict[str, Any]:
-    columns = (field.boxes, field.scores, field.flagged, field.repeats)
-    cells = [
-        {"box": box, "score": round(score, 6), "parasitized": flagged}
-        | ({"repeat": True} if repeat else {})
-        for box, score, flagged, repeat in zip(*(c.tolist() for c in columns), strict=True)
-    ]
-    if field.classes is not None:
-        for cell, kind in zip(cells, field.classes.tolist(), strict=True):
-            cell["class"] = CellClass(kind).name.lower()
     return {
         "file": field.file,
         "accepted": field.reason is None,
         "reason": field.reason and word_rejection(field.reason),
         "reason_code": field.reason and field.reason.reason,
         **({"repeat_of": field.repeat_of} if field.repeat_of else {}),
-        "cells": cells,
+        **(_thick_json(field) if isinstance(field, ThickSummary) else _thin_json(field)),
     }
+
+
+def _thick_json(field: ThickSummary) -> dict[str, Any]:
+    candidates = zip(field.boxes.tolist(), field.scores.tolist(), field.repeats, strict=True)
+    white_cells = zip(field.white_boxes.tolist(), field.white_repeats, strict=True)
+    return {
+        "white_cell_diameter": field.diameter and round(field.diameter, 1),
+        "candidates": [
+            {"box": box, "score": round(score, 6)} | _if_repeat(repeat)
+            for box, score, repeat in candidates
+        ],
+        "white_cells": [{"box": box} | _if_repeat(repeat) for box, repeat in white_cells],
+    }
+
+
+def _if_repeat(repeat: bool) -> dict[str, Any]:
+    return {"repeat": True} if repeat else {}
+
+
+def _thin_json(field: FieldSummary) -> dict[str, Any]:
+    columns = (field.boxes, field.scores, field.flagged, field.repeats)
+    cells = [
+        {"box": box, "score": round(score, 6), "parasitized": flagged} | _if_repeat(repeat)
+        for box, score, flagged, repeat in zip(*(c.tolist() for c in columns), strict=True)
+    ]
+    if field.classes is not None:
+        for cell, kind in zip(cells, field.classes.tolist(), strict=True):
+            cell["class"] = CellClass(kind).name.lower()
+    return {"cells": cells}
 
 
 def field_counts(field: FieldSummary) -> str:
     counted, repeats = ~field.repeats, field.repeats.sum()
     counts = f"{counted.sum()} cells, {field.flagged[counted].sum()} flagged"
+    if isinstance(field, ThickSummary):
+        counts = f"{np.sum(~field.white_repeats)} white cells, {counted.sum()} candidates"
+        repeats += field.white_repeats.sum()
     return f"{counts}; {repeats} more are counted in another picture" if repeats else counts
 
 

@@ -50,6 +50,13 @@ _WORDS = {
     Reason.NO_SMEAR_LATTICE: N_(
         "no smear recognised: this is a regular pattern; put a film on the stage"
     ),
+    Reason.THIN_FILM: N_(
+        "this looks like a thin film: screen it as a thin film, or move to the thick one"
+    ),
+    Reason.THICK_FILM: N_(
+        "this looks like a thick film: screen it as a thick film, or move to the thin one"
+    ),
+    Reason.NO_THICK_FILM: N_("no thick film recognised: put one on the stage, and focus"),
     Reason.SAME_PICTURE: N_("the same picture as {file}, so it is counted once"),
     Reason.ALREADY_COUNTED: N_("already counted as field {field}: move the stage further"),
     Reason.IN_WORDS: "{words}",

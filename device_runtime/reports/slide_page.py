@@ -1,24 +1,31 @@
 """One self-contained, printable page for a slide screened from files."""
 
+from device_runtime.counting.thick_film import ThickResult
 from device_runtime.counting.thin_film import SlideResult
 from device_runtime.model.bundle import Bundle
 from device_runtime.reports.fields import field_counts
 from device_runtime.reports.pages import render_page
 from device_runtime.reports.slide_wording import describe
 from device_runtime.screening.slide import ScreenedSlide
+from device_runtime.screening.thick_slide import ScreenedThickSlide
 
 
 def slide_report(
-    slide: ScreenedSlide, result: SlideResult, bundle: Bundle, *, calibrated: bool, notice: str = ""
+    slide: ScreenedSlide | ScreenedThickSlide,
+    result: SlideResult | ThickResult,
+    bundle: Bundle,
+    *,
+    calibrated: bool,
+    notice: str = "",
 ) -> bytes:
     return render_page(
         "device_runtime.reports",
-        "slide.html",
+        "thick_slide.html" if isinstance(result, ThickResult) else "slide.html",
         statement=describe(result),
         fields=slide.fields,
         cells=slide.shown_cells,
         field_counts=field_counts,
-        flagged=result.tally.flagged,
+        flagged=0 if isinstance(result, ThickResult) else result.tally.flagged,
         bundle=bundle,
         calibrated=calibrated,
         notice=notice,

@@ -13,6 +13,7 @@ from device_runtime.model.bundle import Bundle
 from device_runtime.model.finder import FoundCells
 from device_runtime.model.scoring import Stopwatch
 from device_runtime.screening.counted_cells import count_cells
+from device_runtime.screening.other_film import naming_thick_films
 from device_runtime.screening.quality import (
     FOR_CLOSE_UPS,
     FOR_CUT_OUTS,
@@ -64,7 +65,7 @@ def screen_field(
         if picture.reduction == 1 or not 0 < found.diameter < _ENOUGH_DIAMETER:
             break
         max_pixels *= 4
-    with stopwatch("quality"):
+    with stopwatch("quality"), naming_thick_films(view):
         limits = FOR_CLOSE_UPS if bundle.scorer.preprocessing.sees_surroundings else FOR_CUT_OUTS
         check_cells(view, found, limits, picture.reduction)
     cells = count_cells(bundle, view, found, stopwatch, threads)
@@ -79,6 +80,7 @@ def find_cells(
 ) -> tuple[LitView, FoundCells]:
     with stopwatch("quality"):
         view = lit_view(picture.pixels)
-        check_lighting(view)
+        with naming_thick_films(view):
+            check_lighting(view)
     with stopwatch("find"):
-        return view, bundle.finder(view)
+        return view, bundle.cell_finder(view)

@@ -43,12 +43,17 @@ FOR_CLOSE_UPS = Limits(4, 0.75, 0.15, 0.18, 0.23)
 """A model that sees cells in their surroundings has practised on softer pictures."""
 
 
-def check_lighting(view: LitView) -> None:
-    """The checks that need no cells. Raises `FieldRejectedError`."""
+def check_lamp(view: LitView) -> None:
+    """The checks that hold for either film. Raises `FieldRejectedError`."""
     if view.brightness < MIN_BRIGHTNESS:
         raise FieldRejectedError(Reason.TOO_DARK)
     if is_grey(view.pixels):  # A camera's frame has not been through `read_picture`.
         raise FieldRejectedError(Reason.GREY)
+
+
+def check_lighting(view: LitView) -> None:
+    """The checks that need no cells. Raises `FieldRejectedError`."""
+    check_lamp(view)
     if view.contrast < MIN_CONTRAST:
         if view.brightness >= 254:
             raise FieldRejectedError(Reason.OVEREXPOSED_OR_BLANK)

@@ -81,14 +81,21 @@ def summarise_field(
     """The field on its own and, with `pictures`, its pixels."""
     try:
         screened = screen_field(bundle, path, threads=threads)
-    except (PictureError, FieldRejectedError) as error:
-        return FieldSummary(str(path), error.rejection, isinstance(error, FieldRejectedError)), None
-    except Exception as error:  # Not even a fault of ours on one picture may end the slide.
-        failure = Rejection(Reason.FAILED, {"cause": repr(error)[:200]})
-        return FieldSummary(str(path), failure, readable=False), None
+    except Exception as error:
+        return FieldSummary(str(path), *failure_of(error)), None
     found = (screened.boxes, screened.scores, screened.flagged, np.zeros_like(screened.flagged))
     classes = screened.classes.argmax(axis=1).astype(np.uint8) if screened.classes.any() else None
     return FieldSummary(str(path), None, True, *found, classes), screened if pictures else None
+
+
+def failure_of(error: Exception) -> tuple[Rejection, bool]:
+    """Why a picture is not counted, and whether it could be read.
+
+    Not even a fault of ours on one picture may end the slide.
+    """
+    if isinstance(error, PictureError | FieldRejectedError):
+        return error.rejection, isinstance(error, FieldRejectedError)
+    return Rejection(Reason.FAILED, {"cause": repr(error)[:200]}), False
 
 
 def screen_slide(

@@ -18,8 +18,10 @@ from device_runtime import (
     screen_field,
     screen_slide,
 )
+from device_runtime.imaging.previews import encode_jpeg
 from device_runtime.model.bundle import DEFAULT_BUNDLE
 from device_runtime.reports.rejections import _WORDS
+from device_runtime.synthetic.thick_fields import draw_thick_field
 from tests.support.commands import json_of
 
 PAGE = (Path(__file__).parents[2] / "docs/python-api.md").read_text("utf-8")
@@ -27,6 +29,7 @@ PAGE = (Path(__file__).parents[2] / "docs/python-api.md").read_text("utf-8")
 
 def test_the_documented_examples_run(slide_folder, tmp_path, monkeypatch, capsys):
     shutil.copytree(slide_folder, tmp_path / "my-slide")
+    (tmp_path / "thick.jpg").write_bytes(encode_jpeg(draw_thick_field(0).pixels, 92))
     monkeypatch.chdir(tmp_path)
     exec("\n".join(re.findall(r"(?s)```python\n(.*?)```", PAGE)), {})
     printed = capsys.readouterr().out

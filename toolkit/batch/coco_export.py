@@ -7,16 +7,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from device_runtime.counting.films import Film
 from device_runtime.errors import PictureError
 from device_runtime.imaging.geometry import read_geometry
+from device_runtime.model.bundle import Bundle
 from device_runtime.system.files import replacing
-from toolkit.batch.progress import Progress
+from toolkit.batch.progress import FieldCells, Progress
 
 _KINDS = ("uninfected", "parasitized", "uncertain", "white_cell", "platelet")
 _log = logging.getLogger(__name__)
 
 
-def write_coco(path: Path, slides: Sequence[Path], progress: Progress, bundle_name: str) -> None:
+def write_coco(path: Path, slides: Sequence[Path], progress: Progress, bundle: Bundle) -> None:
     """Rejected fields are left out, since with no boxes they would read as negative."""
     images: dict[Path, dict[str, Any]] = {}
 
@@ -27,21 +29,19 @@ def write_coco(path: Path, slides: Sequence[Path], progress: Progress, bundle_na
                 if not (image := _image(picture, len(images) + 1, path.parent)):
                     continue
                 images[picture] = image
-                for box, score, flagged in zip(
-                    field.boxes, field.scores, field.flagged, strict=True
-                ):
+                for box, kind, details in _objects(field, bundle.film):
                     yield {
                         "image_id": image["id"],
-                        "category_id": 1 + flagged,
+                        "category_id": 1 + _KINDS.index(kind),
                         "bbox": box,
                         "area": box[2] * box[3],
                         "segmentation": [],
                         "iscrowd": 0,
-                        "score": score,
+                        **details,
                     }
 
     head = {
-        "info": {"description": f"Model-labelled by smearkit's {bundle_name}; not yet reviewed"},
+        "info": {"description": f"Model-labelled by smearkit's {bundle.name}; not yet reviewed"},
         "licenses": [],
         "categories": [{"id": number, "name": kind} for number, kind in enumerate(_KINDS, 1)],
     }
@@ -52,6 +52,17 @@ def write_coco(path: Path, slides: Sequence[Path], progress: Progress, bundle_na
         )
         _write_list(file, "images", images.values())
         file.write(b"}\n")
+
+
+def _objects(field: FieldCells, film: Film) -> Iterator[tuple[Sequence[int], str, dict[str, Any]]]:
+    """Of a thick film's candidates, only the likely ones are worth correcting."""
+    for box, score, flagged in zip(field.boxes, field.scores, field.flagged, strict=True):
+        if film == Film.THIN:
+            yield box, _KINDS[flagged], {"score": score}
+        elif flagged:
+            yield box, "parasitized", {"score": score, "attributes": {"extent": "parasite"}}
+    for box in field.white_boxes:
+        yield box, "white_cell", {}
 
 
 def _image(picture: Path, number: int, folder: Path) -> dict[str, Any] | None:

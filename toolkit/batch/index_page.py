@@ -15,8 +15,9 @@ def index_page(rows: Sequence[SlideRow], bundle_name: str) -> bytes:
         {
             "path": path_of(row),
             "page": report_name(path_of(row)),
-            "result": row.result,
-            "statement": row.result and describe(row.result),
+            "result": row.either_result,
+            "thick": row.thick_result,
+            "statement": row.either_result and describe(row.either_result),
             "reason": row.reason,
         }
         for row in rows

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from device_runtime.counting.thick_film import ThickResult
 from device_runtime.counting.thin_film import SlideResult
 from device_runtime.errors import SmearkitError
 
@@ -22,6 +23,11 @@ class SlideRow(msgspec.Struct, frozen=True):
     fields: int = 0
     fields_counted: int = 0
     reason: str = ""
+    thick_result: ThickResult | None = None  # In place of `result`.
+
+    @property
+    def either_result(self) -> SlideResult | ThickResult | None:
+        return self.result or self.thick_result
 
 
 class FieldCells(msgspec.Struct, frozen=True, array_like=True):
@@ -32,6 +38,8 @@ class FieldCells(msgspec.Struct, frozen=True, array_like=True):
     scores: list[float]
     flagged: list[bool]
     repeats: list[bool]
+    white_boxes: list[tuple[int, int, int, int]] = []  # Of a thick film.
+    white_repeats: list[bool] = []
 
 
 class Progress:

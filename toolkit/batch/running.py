@@ -11,13 +11,21 @@ from functools import cached_property
 from pathlib import Path
 
 from device_runtime.counting.rates import ErrorRates
-from device_runtime.counting.thin_film import Settings, judge_slide
+from device_runtime.counting.thick_film import ThickResult
+from device_runtime.counting.thin_film import Settings
 from device_runtime.imaging.pictures import NamedPicture, fields_in
 from device_runtime.model.bundle import Bundle
 from device_runtime.rejections import Reason
 from device_runtime.reports.rejections import word_rejection
-from device_runtime.screening.field import ScreenedField
-from device_runtime.screening.slide import FieldSummary, ScreenedSlide, count_once, summarise_field
+from device_runtime.screening.either_film import (
+    ScreenedFilm,
+    Summarised,
+    gather,
+    judge_film,
+    summarise,
+)
+from device_runtime.screening.slide import FieldSummary
+from device_runtime.screening.thick_slide import ThickSummary
 from device_runtime.system.files import write_atomically
 from device_runtime.system.threads import map_ahead
 from toolkit.batch.folders import SlideFolder
@@ -60,7 +68,7 @@ class Batch:
     def is_done(self, slide: SlideFolder) -> bool:
         if not ((key := self._key(slide)) and self.progress.has(slide.path, key)):
             return False
-        if self.reports is None or self.progress.row(slide.path).result is None:
+        if self.reports is None or self.progress.row(slide.path).either_result is None:
             return True
         # A page from another model or other pictures would not belong to this row.
         page = self.reports / report_name(slide.path)
@@ -75,10 +83,8 @@ class Batch:
                 self.progress.add(None, SlideRow(bytes(slide.path), None, reason=slide.problem), [])
                 yield slide
 
-        def summarise(
-            job: tuple[int, NamedPicture],
-        ) -> tuple[int, tuple[FieldSummary, ScreenedField | None]]:
-            return job[0], summarise_field(self.bundle, job[1], pictures=self.reports is not None)
+        def work(job: tuple[int, NamedPicture]) -> tuple[int, Summarised]:
+            return job[0], summarise(self.bundle, job[1], pictures=self.reports is not None)
 
         jobs = (
             (number, field)
@@ -86,15 +92,16 @@ class Batch:
             for file in slide.files
             for field in fields_in(file)
         )
-        results = map_ahead(summarise, jobs, self.threads)
+        results = map_ahead(work, jobs, self.threads)
         for number, fields in itertools.groupby(results, key=lambda result: result[0]):
-            self._keep(slides[number].path, keys[number], count_once(one for _, one in fields))
+            screened = gather(self.bundle.film, (one for _, one in fields))
+            self._keep(slides[number].path, keys[number], screened)
             yield slides[number]
 
-    def _keep(self, path: Path, key: str | None, slide: ScreenedSlide) -> None:
+    def _keep(self, path: Path, key: str | None, slide: ScreenedFilm) -> None:
         result = None
         if any(field.readable for field in slide.fields):
-            result = judge_slide(slide.tally, self.rates, self.settings)
+            result = judge_film(slide, self.rates, self.settings)
             if self.reports:
                 from device_runtime.reports.slide_page import slide_report
 
@@ -110,7 +117,8 @@ class Batch:
         reason = " | ".join(f"{name}: {word_rejection(why)}" for name, why in rejected)
         cells = [_cells(field) for field in slide.fields if not field.reason]
         reason = reason[:_MAX_REASON].encode(errors="replace").decode()
-        row = SlideRow(bytes(path), result, len(slide.fields), len(cells), reason)
+        thin, thick = (None, result) if isinstance(result, ThickResult) else (result, None)
+        row = SlideRow(bytes(path), thin, len(slide.fields), len(cells), reason, thick)
         self.progress.add(key, row, cells)
 
 
@@ -119,5 +127,7 @@ def _page_mark(key: str | None) -> bytes:
 
 
 def _cells(field: FieldSummary) -> FieldCells:
-    columns = (field.boxes, field.scores.round(6), field.flagged, field.repeats)
+    columns = [field.boxes, field.scores.round(6), field.flagged, field.repeats]
+    if isinstance(field, ThickSummary):
+        columns += [field.white_boxes, field.white_repeats]
     return FieldCells(os.fsencode(field.name), *(column.tolist() for column in columns))

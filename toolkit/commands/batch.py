@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from device_runtime.cli import options
+from device_runtime.counting.films import Film
 from device_runtime.counting.thin_film import Settings
 from device_runtime.errors import SmearkitError
 from device_runtime.model.bundle import load_bundle
@@ -58,6 +59,7 @@ def _output(
     callback=options.pairs,
     help=f"Name a column of that table. The roles are {', '.join(ROLES)}.",
 )
+@options.film
 @options.bundle
 @options.threads
 @options.as_json
@@ -72,6 +74,7 @@ def batch(
     coco: Path | None,
     truth: Path | None,
     headers: dict[str, str],
+    film: str,
     bundle_path: Path | None,
     threads: int | None,
     as_json: bool,
@@ -82,6 +85,9 @@ def batch(
     """Screen every folder of pictures below these as one slide. Run it again to resume."""
     if headers.keys() - set(ROLES) or (headers and not truth):
         raise SmearkitError(f"--truth-column goes with --truth, for one of {', '.join(ROLES)}")
+    if film == Film.THICK:
+        options.refuse_options("goes with thin films", "target_cells")
+        options.refuse_options("needs results, and a thick film has none before review", "truth")
     kept, page = out.with_suffix(".progress"), out.with_suffix(".validation.html")
     named = [path for path in (out, cells, coco, truth, reports) if path]
     if len({path.resolve() for path in named}) < len(named):
@@ -89,23 +95,25 @@ def batch(
     slides = find_slides(folders, [*named, kept, page, kept.with_suffix(".progress-journal")])
     paths = [slide.path for slide in slides]
     references = read_references(truth, paths, headers) if truth else None
-    bundle = load_bundle(bundle_path)
+    bundle = load_bundle(options.bundle_path_for(film, bundle_path), film)
     rates, settings = rates_in_use(bundle, data_dir), Settings(target_cells, warn_percent)
     prepare_for_threads()
     with open_progress(kept) as progress:
         _screen_the_rest(Batch(bundle, rates, settings, progress, reports, threads), slides)
         rows = list(map(progress.row, paths))
-        tables.write_slide_table(out, rows, bundle.name)
+        tables.write_slide_table(out, rows, bundle)
         if cells:
-            tables.write_cell_table(cells, paths, progress)
+            tables.write_cell_table(cells, paths, progress, bundle.film)
         if coco:
-            write_coco(coco, paths, progress, bundle.name)
+            write_coco(coco, paths, progress, bundle)
     if reports:
         write_atomically(reports / "index.html", index_page(rows, bundle.name), private=True)
-    if not any(row.result for row in rows):
+    if not any(row.either_result for row in rows):
         raise SmearkitError(f"no slide could be screened; {out} gives the reasons")
 
-    outcomes = Counter(row.result.outcome if row.result else tables.NOT_SCREENED for row in rows)
+    outcomes = Counter(
+        r.outcome if (r := row.either_result) else tables.NOT_SCREENED for row in rows
+    )
     validation = references and validate(rows, references)
     if validation:
         write_atomically(page, validation_page(validation, bundle.name), private=True)

@@ -1,0 +1,37 @@
+"""Reject thick fields in which a parasite could go unseen, since they would count as read."""
+
+from device_runtime.array_types import Array
+from device_runtime.errors import FieldRejectedError
+from device_runtime.imaging.illumination import LitView
+from device_runtime.imaging.specks import Specks
+from device_runtime.model.thick_scout import Glance
+from device_runtime.rejections import Reason
+
+MIN_DIAMETER = 20  # A ring is then about 6 pixels across.
+MAX_SPAN = 60
+"""The widest view that is searched, in white cells' diameters."""
+MIN_DEPTH = 4
+_SURELY_THIN, _SURELY_FOREIGN = 0.5, 2  # Log-odds.
+
+
+def check_glance(view: LitView, glance: Glance, reduction: int) -> None:
+    """The checks on what the scout saw. Raises `FieldRejectedError`."""
+    if glance.thin > max(_SURELY_THIN, glance.foreign):
+        raise FieldRejectedError(Reason.THIN_FILM)
+    if glance.foreign > _SURELY_FOREIGN or glance.thin > _SURELY_THIN:
+        raise FieldRejectedError(Reason.NO_THICK_FILM)
+    if (diameter := round(glance.diameter * reduction)) < MIN_DIAMETER:
+        raise FieldRejectedError(Reason.CELLS_TOO_SMALL, diameter=diameter, needed=MIN_DIAMETER)
+    if view.side > MAX_SPAN * glance.diameter:
+        raise FieldRejectedError(Reason.VIEW_TOO_WIDE, limit=MAX_SPAN)
+
+
+def has_specks(specks: Specks) -> bool:
+    return bool(specks.depths.max(initial=0) >= MIN_DEPTH)
+
+
+def check_detail(view: LitView, levels: Array, specks: Specks) -> None:
+    """The checks on the flattened picture. Raises `FieldRejectedError`."""
+    if not has_specks(specks):
+        bright = view.brightness >= 254
+        raise FieldRejectedError(Reason.OVEREXPOSED_OR_BLANK if bright else Reason.BLANK)
