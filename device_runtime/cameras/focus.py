@@ -4,13 +4,16 @@ import cv2
 import numpy as np
 
 from device_runtime.array_types import Array
+from device_runtime.counting.films import Film
 from device_runtime.imaging.previews import shrink
 
 _STILL, _MOVED = 0.97, 0.8
 _STILL_FRAMES = 2
+_STRONG = {Film.THIN: 0.98, Film.THICK: 0.998}
+"""Quantiles of steepness. A thick film has few edges, and the rest of it is noise."""
 
 
-def focus_level(pixels: Array) -> float:
+def focus_level(pixels: Array, film: Film = Film.THIN) -> float:
     """From 0 to 1: how much steeper the strong edges are than when blurred on purpose."""
     green: Array = shrink(cv2.extractChannel(pixels, 1), 640).astype(np.float32)
     green = cv2.GaussianBlur(green, (0, 0), 0.8)
@@ -20,7 +23,8 @@ def focus_level(pixels: Array) -> float:
         return 0.0
     sharp, soft = (
         np.quantile(
-            cv2.magnitude(cv2.Sobel(one, -1, 1, 0), cv2.Sobel(one, -1, 0, 1))[lit][::7], 0.98
+            cv2.magnitude(cv2.Sobel(one, -1, 1, 0), cv2.Sobel(one, -1, 0, 1))[lit][::7],
+            _STRONG[film],
         )
         for one in (green, cv2.GaussianBlur(green, (0, 0), 3))
     )

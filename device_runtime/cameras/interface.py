@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from device_runtime.array_types import Array
+from device_runtime.counting.films import Film
 from device_runtime.system.files import FileIdentity
 
 Exposure = dict[str, float]
@@ -25,6 +26,9 @@ class Camera(ABC):
     def identify(self) -> str:
         """Its sensor and mode. An exposure and a blank field hold for one identity alone."""
         return self.name
+
+    def follow(self, film_at_bench: Callable[[], Film]) -> None:  # noqa: B027
+        """Tells a camera that draws its fields how to know which film to draw."""
 
     def open(self, exposure: Exposure | None) -> Exposure:
         """Start with these settings fixed, or measure the light once and fix those.

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from device_runtime.array_types import Array
 from device_runtime.cameras.interface import Camera
+from device_runtime.counting.films import Film
 from device_runtime.errors import CameraError, PictureError, SmearkitError
 from device_runtime.imaging.listing import list_pictures
 from device_runtime.imaging.pictures import read_picture
 from device_runtime.reports.languages import N_
 from device_runtime.reports.rejections import word_error
 from device_runtime.screening.field import WORKING_PIXELS
-from device_runtime.synthetic.slide import slide_field
+from device_runtime.synthetic.slide import slide_field, thick_slide_field
 from device_runtime.system.files import FileIdentity
 
 _Version = tuple[Path, int, int]
@@ -71,12 +72,18 @@ class DemoCamera(Camera):
 
     def __init__(self) -> None:
         self._number = 0
-        self._showing: Array | None = None
+        self._film_at_bench = lambda: Film.THIN
+        self._showing: tuple[Film, Array] | None = None
+
+    def follow(self, film_at_bench: Callable[[], Film]) -> None:
+        self._film_at_bench = film_at_bench
 
     def read(self) -> Array:
-        if self._showing is None:
-            self._showing = slide_field(self._number)
-        return self._showing
+        film = self._film_at_bench()
+        if self._showing is None or self._showing[0] != film:
+            draw = thick_slide_field if film == Film.THICK else slide_field
+            self._showing = film, draw(self._number)
+        return self._showing[1]
 
     def next_field(self) -> None:
         self._number += 1

@@ -14,6 +14,12 @@ from device_runtime.system.machine import pi_model
 @click.command()
 @options.camera
 @options.bundle
+@click.option(
+    "--thick-bundle",
+    type=options.FILE,
+    envvar=options.THICK_BUNDLE_VARIABLE,
+    help="The bundle for thick films, loaded when it is first needed.  [default: the thick model]",
+)
 @options.data_dir
 @click.option(
     "--host", default="127.0.0.1", show_default=True, help="Any other address needs the PIN."
@@ -49,6 +55,7 @@ from device_runtime.system.machine import pi_model
 def serve(
     camera: str,
     bundle_path: Path | None,
+    thick_bundle: Path | None,
     data_dir: Path,
     host: str,
     port: int,
@@ -67,7 +74,9 @@ def serve(
         data_dir,
         bundle_path,
         camera,
-        StationOptions(Settings(target_cells, warn_percent), tuple(shutdown), notice_file),
+        StationOptions(
+            Settings(target_cells, warn_percent), tuple(shutdown), notice_file, thick_bundle
+        ),
         pin_file=pin_file,
         reserved_bytes=reserve_mb * 10**6,
         unattended=unattended,

@@ -49,13 +49,18 @@ class Review:
     """`answers` are by cell number. `unfound` are verdicts on cells that the finder missed.
 
     A verdict in a band's sample speaks for the band's unjudged cells. Any other verdict, such as
-    one on a cell that caught the operator's eye, speaks only for its own cell.
+    one on a cell that caught the operator's eye, speaks only for its own cell. Of the looks that
+    fall out of the sample as fields come and go, `lost_looks_counted` still count as work done.
     """
 
     def __init__(
-        self, ranking: Ranking, answers: Mapping[int, Answer], unfound: Iterable[Verdict] = ()
+        self,
+        ranking: Ranking,
+        answers: Mapping[int, Answer],
+        unfound: Iterable[Verdict] = (),
+        lost_looks_counted: int = 0,
     ) -> None:
-        self.ranking = ranking
+        self.ranking, self.lost_looks_counted = ranking, lost_looks_counted
         self.ranks = ranking.ranks_of(answers)
         self.answers = [answers[cell] for cell in ranking.cells[self.ranks].tolist()]
         self.bands = ranking.bands_of(self.ranks)
@@ -149,6 +154,12 @@ class Review:
         if not self.counts[Verdict.PARASITE]:
             return 0
         return float(np.median(self._confirmed_totals(self._confirmed_shares(_USUAL))))
+
+    @cached_property
+    def expected_total(self) -> float:
+        """What `total` is likely to reach, once the bands below the sample have been drawn too."""
+        unseen = self._unseen(self._confirmed_shares(_USUAL), self.parasites)[OPENING_BANDS:]
+        return self.counts[Verdict.PARASITE] + float(np.median(unseen.sum(axis=0)))
 
     @cached_property
     def total_range(self) -> tuple[float, float]:

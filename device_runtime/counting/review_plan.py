@@ -58,8 +58,10 @@ def _opening_left(review: Review) -> int:
 
 
 def _looks(review: Review) -> int:
-    """Verdicts that have dropped out of the sample, as fields came and went, are made up for."""
-    return sum(review.answers[index].looks for index in np.flatnonzero(review.sampled))
+    """Looks that have dropped out of the sample are made up for, beyond those that still count."""
+    looks = np.array([answer.looks for answer in review.answers], int)
+    lost = min(looks[~review.sampled].sum(), review.lost_looks_counted)
+    return int(looks[review.sampled].sum() + lost)
 
 
 def _found(review: Review) -> bool:

@@ -12,7 +12,7 @@ class Key(StrEnum):
     GAMETOCYTE = "g"
     WHITE_CELL = "w"
     FIELD = "f"
-    TOO_MANY = "m"
+    TOO_MANY = "m"  # A second press takes it back.
     UNDO = "u"
 
 
@@ -41,5 +41,5 @@ def tally_by_eye(pressed: str) -> ThickTally:
         total=Estimate(parasites, parasites, parasites),
         early_total=early.count(Key.PARASITE),
         by_eye=True,
-        called_too_many=Key.TOO_MANY in keys,
+        called_too_many=keys.count(Key.TOO_MANY) % 2 == 1,
     )

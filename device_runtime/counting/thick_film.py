@@ -17,6 +17,8 @@ WHITE_CELL_RANGE = (500, 99_000)
 FIRST_TARGET, SECOND_TARGET = 200, 500
 ENOUGH_PARASITES = 100
 TARGET_FIELDS = 100
+LOST_LOOKS_COUNTED = 96
+"""The rules ask for more fields in the middle of a review, and that must not double its length."""
 _TOO_MANY_PER_WHITE_CELL, _TOO_MANY_AT_LEAST = 10, 200
 _TRUE_PER_PROPOSED = 0.7, 1.3
 """How many white cells there may be for each that the model counts, where nobody has checked."""
@@ -48,6 +50,10 @@ class WhiteCount(Struct, frozen=True):
         return self.checked + self.unchecked
 
     @property
+    def early_share(self) -> float:
+        return self.early / self.total if self.early else 1
+
+    @property
     def bounds(self) -> tuple[float, float]:
         """A model that did worse than usual in the checked fields may do so in the others."""
         shown = (self.checked + _STEADYING_CELLS) / (self.proposed + _STEADYING_CELLS)
@@ -61,13 +67,14 @@ class ThickTally(Struct, frozen=True, kw_only=True):
     fields: int = 0
     white: WhiteCount = WhiteCount()
     candidates: int = 0
+    flagged: int = 0
     parasites: int = 0
     gametocytes: int = 0
     unsure: int = 0
     dismissed: int = 0
     looks_left: int = 0
     total: Estimate | None = None  # The asexual parasites in those fields. None before a review.
-    early_total: float = 0  # Those counted by the time that the white cells reached 200.
+    early_total: float = 0  # Those there are likely to be by the first target.
     overlooked: float = 0  # As many as could lie there, if the candidates are poorly ranked.
     crowded: bool = False  # A field held more likely candidates than the model lists.
     by_eye: bool = False
@@ -79,18 +86,20 @@ class ThickTally(Struct, frozen=True, kw_only=True):
         counts, left = review.counts, looks_left(review)
         telling = counts.keys() - {Verdict.NOT_PARASITE} or (not left and counts.total() >= OPENING)
         total = Estimate(review.total, *review.total_range) if telling else None
+        expected = review.expected_total if left and total else review.total
         return cls(
             fields=math.floor(round(fields, 6)),
             crowded=crowded,
             white=white,
             candidates=len(review.ranking),
+            flagged=review.ranking.flagged,
             parasites=counts[Verdict.PARASITE],
             gametocytes=counts[Verdict.GAMETOCYTE],
             unsure=counts[Verdict.UNSURE],
             dismissed=counts[Verdict.NOT_PARASITE],
             looks_left=left,
             total=total,
-            early_total=review.total * (white.early / white.total if white.early else 1),
+            early_total=expected * white.early_share,
             overlooked=review.overlooked if total else 0,
         )
 
@@ -107,9 +116,16 @@ class ThickTally(Struct, frozen=True, kw_only=True):
         return bool(self.parasites or self.gametocytes or self.called_too_many)
 
     @property
+    def awaits_opening(self) -> bool:
+        return bool(self.looks_left) and self.judged < OPENING
+
+    @property
     def target_white_cells(self) -> int:
-        goes_on = self.white_cells >= FIRST_TARGET and self.early_total < ENOUGH_PARASITES
-        return SECOND_TARGET if goes_on else FIRST_TARGET
+        if self.awaits_opening:  # Until the verdicts can tell, the flags say when to ask for them.
+            may_stop = self.flagged >= ENOUGH_PARASITES or self.fields >= TARGET_FIELDS
+        else:
+            may_stop = self.early_total >= ENOUGH_PARASITES
+        return FIRST_TARGET if may_stop or self.white_cells < FIRST_TARGET else SECOND_TARGET
 
     def _reaches(self, parasites: float) -> bool:
         return bool(self.total and self.total.value >= max(parasites, _TOO_MANY_AT_LEAST))
@@ -125,10 +141,10 @@ class ThickTally(Struct, frozen=True, kw_only=True):
 
     @property
     def is_enough(self) -> bool:
-        """Whether the count may stop: by white cells once a parasite is seen, else by fields."""
-        if not self.is_confirmed:
-            return self.fields >= TARGET_FIELDS
-        return self.too_many or self.white_cells >= self.target_white_cells
+        """Whether the count may stop: by fields if nothing was seen, else by white cells."""
+        if self.is_confirmed or (self.looks_left and not self.judged):
+            return self.too_many or self.white_cells >= self.target_white_cells
+        return self.fields >= TARGET_FIELDS
 
 
 class ThickResult(Struct, frozen=True):

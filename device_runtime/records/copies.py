@@ -39,6 +39,7 @@ class FieldPictures(Struct):
     jpeg: bytes = b""
     sightings: bytes | None = None
     close_ups: dict[int, bytes] = {}
+    place: bytes | None = None
 
 
 class Copies:
@@ -62,13 +63,13 @@ class Copies:
             query = "SELECT width, height, cells, jpeg FROM pictures WHERE field_id = ?"
             if not (rows := self._database.execute(query, field_id)):
                 return None
-            query = "SELECT cells FROM sightings WHERE field_id = ?"
-            sightings = next(iter(self._database.column(query, field_id)), None)
+            query = "SELECT cells AS sightings, place FROM sightings WHERE field_id = ?"
+            seen = next(map(dict, self._database.execute(query, field_id)), {})
             query = "SELECT cell, jpeg FROM marks WHERE field_id = ? AND length(jpeg) ORDER BY cell"
             close_ups = {
                 row["cell"]: row["jpeg"] for row in self._database.execute(query, field_id)
             }
-            return FieldPictures(**dict(rows[0]), sightings=sightings, close_ups=close_ups)
+            return FieldPictures(**dict(rows[0]), **seen, close_ups=close_ups)
 
     def store(self, copy: SlideCopy, older: Slide | None) -> None:
         """In place of an `older` copy, whose rows keep their ids and pictures, or as a new one."""
@@ -81,7 +82,7 @@ class Copies:
             taken = database.column("SELECT 1 FROM slides WHERE id = ?", copy.slide.number)
             slide_id = database.insert("slides", row | {"id": None if taken else copy.slide.number})
         rows = [asdict(one.field) | {"id": None, "slide_id": slide_id} for one in copy.fields]
-        database.insert_all("fields", rows, _updating("slide_id, number", "discarded"))
+        database.insert_all("fields", rows, _updating("slide_id, number", "discarded", "thick"))
         mark_ids = self._store_marks(copy, slide_id)
         questions = [
             asdict(question) | {"slide_id": slide_id, "mark_id": mark_ids[question.mark_id]}
@@ -119,10 +120,11 @@ class Copies:
 
     def store_pictures(self, field_id: int, pictures: FieldPictures) -> None:
         row, own = asdict(pictures), {"field_id": field_id}
-        del row["sightings"], row["close_ups"]
+        del row["sightings"], row["close_ups"], row["place"]
         self._database.insert("pictures", own | row)
         if pictures.sightings is not None:
-            self._database.insert("sightings", own | {"cells": pictures.sightings})
+            seen = {"cells": pictures.sightings, "place": pictures.place}
+            self._database.insert("sightings", own | seen)
         for cell, jpeg in pictures.close_ups.items():
             query = "UPDATE marks SET jpeg = ? WHERE field_id = ? AND cell = ?"
             self._database.execute(query, jpeg, field_id, cell)

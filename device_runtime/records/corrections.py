@@ -22,6 +22,10 @@ class Corrections:
             slide = self._slides.get(slide_id)
             if not (changed := self._changed(slide, values)):
                 raise SmearkitError(_("Nothing differs from the record."))
+            if changed.keys() & {"film", "by_eye"}:
+                raise SmearkitError(
+                    _("The film cannot be changed. Void this slide, and start it again.")
+                )
             require_consistent(slide.entry.values | changed)
             self._trail.add(slide, Kind.AMENDED, stamp, changed)
 

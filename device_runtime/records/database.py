@@ -15,7 +15,7 @@ from device_runtime.records import migrations
 from device_runtime.reports.languages import _
 
 DATABASE_FILE = "records.sqlite"
-_JSON_COLUMNS = {"rules", "result", "worded_result", "rejection", "version", "register"}
+_JSON_COLUMNS = {"rules", "result", "worded_result", "rejection", "version", "register", "thick"}
 Row = TypeVar("Row")
 
 

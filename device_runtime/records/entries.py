@@ -8,6 +8,7 @@ from enum import StrEnum
 from functools import partial
 from typing import Any
 
+from device_runtime.counting.films import Film
 from device_runtime.counting.register import (
     MAX_FOLLOW_UP_DAY,
     RapidTest,
@@ -26,7 +27,7 @@ from device_runtime.reports.languages import _
 from device_runtime.reports.register_wording import label
 from device_runtime.system.machine import clock_is_synchronised
 
-_LIMITS = {"notes": 1000, "reason": 300, "red_cells": 40, "age": 40}
+_LIMITS = {"notes": 1000, "reason": 300, "red_cells": 40, "white_cells": 40, "age": 40}
 _MILLIONS = r"(m|millions?|[x×*]10\^?(6|12))?(/([uμ]?l|mm3))?$"
 _THOUSANDS = r"(k|g|cells|[x×*]10\^?[39])?(/([uμ]?l|mm3))?$"
 _AGE_UNITS = {
@@ -35,10 +36,14 @@ _AGE_UNITS = {
     "d": "d|day|days|j|jour|jours|dia|dias|siku",
 }
 _OLDEST = 120
+_YES_OR_NO = {"true": True, "false": False}
 
 
 def read_entry(form: Mapping[str, Any]) -> SlideEntry:
     values = read_values({name: form.get(name) for name in FORM_NAMES})
+    values["film"] = values["film"] or (Film.THICK if values["by_eye"] else Film.THIN)
+    if values["by_eye"] and values["film"] != Film.THICK:
+        raise SmearkitError(_("Only a thick film can be counted by eye here."))
     require_consistent(values)
     return SlideEntry.of(values)
 
@@ -50,8 +55,8 @@ def read_values(form: Mapping[str, Any]) -> dict[str, Any]:
     values = {name: _READERS[name](name, given) for name, given in form.items()}
     if values.get("sample_id") == "":
         raise SmearkitError(_("Give the sample id."))
-    if "red_cells" in values:
-        values["red_cells_per_ul"] = values.pop("red_cells")
+    for name in values.keys() & {"red_cells", "white_cells"}:
+        values[f"{name}_per_ul"] = values.pop(name)
     return values
 
 
@@ -168,9 +173,12 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "operator": read_text,
     "notes": read_text,
     "red_cells": lambda name, given: parse_red_cells(_number_as_text(name, given)),
+    "white_cells": lambda name, given: parse_white_cells(_number_as_text(name, given)),
+    "film": partial(_one_of, _choices(Film)),
+    "by_eye": lambda name, given: bool(_one_of(_YES_OR_NO, name, given)),
     "age": lambda name, given: parse_age(_number_as_text(name, given)),
     "sex": partial(_one_of, _choices(Sex)),
-    "pregnant": partial(_one_of, {"true": True, "false": False}),
+    "pregnant": partial(_one_of, _YES_OR_NO),
     "visit": partial(_one_of, _choices(Visit)),
     "follow_up_day": _follow_up_day,
     "follows": read_text,

@@ -57,10 +57,10 @@ class Fields:
         """`numbers` (n,) are its cells' numbers on the slide."""
         with self._database.transaction():
             counts = {"cell_count": len(numbers), "repeat_count": repeat_count}
-            own = {"field_id": self._add(slide_id, source, file, **counts)}
+            own = {"field_id": self._add(slide_id, source, file, thick=field.thick, **counts)}
             self._database.insert("pictures", own | field.cells.as_row() | {"jpeg": field.jpeg})
             sightings = np.column_stack([numbers, field.boxes]).astype("<i4").tobytes()
-            self._database.insert("sightings", own | {"cells": sightings})
+            self._database.insert("sightings", own | {"cells": sightings, "place": field.place})
             for cell, jpeg in field.close_ups.items():
                 flag = field.cells.mark_row(cell) | {"flagged": True, "jpeg": jpeg}
                 self._database.insert("marks", own | flag)
@@ -113,6 +113,10 @@ class Fields:
         query = "SELECT total(cell_count) FROM fields WHERE slide_id = ? AND number < ?"
         first = int(self._database.column(query, field.slide_id, field.number)[0])
         return first + np.arange(field.cell_count), self.cell_map(field.id).boxes
+
+    def place(self, field_id: int) -> bytes:
+        query = "SELECT place FROM sightings WHERE field_id = ? AND place IS NOT NULL"
+        return only(self._database.column(query, field_id), _("There is no such picture."))
 
     def flagged(self, field: Field) -> Array:
         """(n,) of whether the model flagged each cell."""

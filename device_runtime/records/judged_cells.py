@@ -16,6 +16,7 @@ from device_runtime.records.judged_slides import JudgedField, JudgedSlide, judge
 from device_runtime.records.records import Records
 from device_runtime.records.rows import Slide
 from device_runtime.screening.recalling import recall_candidates
+from device_runtime.screening.thick_recalling import candidate_table
 from device_runtime.system.threads import map_ahead
 
 MAX_SLIDES = 200
@@ -38,15 +39,21 @@ def judged_cells(
     threads: int | None = None,
     progress: Callable[[float], None] = lambda _share: None,
 ) -> Iterator[CellTable]:
-    """Parts of one table, grouped by slide. Of many fields, a sample stands for the rest."""
+    """Parts of one table, from `slides` of the bundle's film. Of many fields, a sample serves."""
     scorer = bundle.scorer
     judged: list[JudgedSlide] = []
     for slide in slides:
         progress(0)
-        judged += filter(None, [judged_slide(records, slide)])
+        if slide.film == bundle.film:
+            judged += filter(None, [judged_slide(records, slide)])
 
     def look(job: tuple[Slide, JudgedField]) -> CellTable:
         slide, field = job
+        if thick := records.fields.get(field.id).thick:
+            pixels = read_picture(records.fields.jpeg(field.id)).pixels
+            boxes = records.fields.cell_map(field.id).boxes[field.cells]
+            known = field.known, field.weights, slide_name(slide)
+            return candidate_table(bundle, pixels, boxes, thick.diameter, *known)
         seen = stored_candidates(records, slide, field.id)
         return CellTable.of(
             scorer, seen, field.cells, field.known, field.weights, slide_name(slide)

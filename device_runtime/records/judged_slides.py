@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from device_runtime.array_types import Array
+from device_runtime.counting.films import Film
 from device_runtime.counting.verdict_weights import verdict_weights
 from device_runtime.counting.verdicts import Verdict
 from device_runtime.model.cell_table import Known
@@ -48,25 +49,28 @@ def slide_name(slide: Slide) -> str:
     return f"#{slide.number} ({slide.uid})"
 
 
-def latest(slides: Iterable[Slide], count: int) -> list[Slide]:
-    """Of those that have their pictures, oldest first. One station's clock may have been wrong."""
+def latest(slides: Iterable[Slide], count: int, film: Film) -> list[Slide]:
+    """Of that film and with pictures, oldest first. One station's clock may have been wrong."""
     by_station: dict[str, list[Slide]] = {}
     for slide in slides:
-        if slide.is_workable and not (slide.result and slide.result.drawn):
+        drawn = slide.result and slide.result.drawn
+        if slide.film == film and slide.is_workable and not (slide.by_eye or drawn):
             own = by_station.setdefault(slide.station_id, [])
-            own[:] = [*own[1 - count :], slide]
+            own[:] = [*own, slide][-count:]
     aged = ((len(own) - n, slide) for own in by_station.values() for n, slide in enumerate(own))
     return [slide for _, slide in heapq.nsmallest(count, aged, key=lambda pair: pair[0])][::-1]
 
 
 def own_finished_slides(records: Records, count: int) -> list[Slide]:
-    """The `latest` that were read at this station's microscope, and still count."""
+    """The `latest` thin films that were read at this station's microscope, and still count."""
     query = (
         "SELECT * FROM slides WHERE station_id = ? AND finished_at IS NOT NULL "
-        "AND NOT voided AND NOT set_aside ORDER BY number DESC LIMIT ?"
+        "AND film = 'thin' AND NOT voided AND NOT set_aside ORDER BY number DESC LIMIT ?"
     )
     return latest(
-        records.database.select(Slide, query, records.stations.own_id, count)[::-1], count
+        records.database.select(Slide, query, records.stations.own_id, count)[::-1],
+        count,
+        Film.THIN,
     )
 
 

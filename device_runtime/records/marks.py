@@ -18,11 +18,14 @@ from device_runtime.records.slides import Slides
 from device_runtime.records.stale_views import StaleViewError
 from device_runtime.records.trail import Trail
 from device_runtime.reports.languages import _
+from device_runtime.screening.thick_overlay import thick_close_up
 
 _MARKS = (
     "SELECT marks.id, field_id, number AS field_number, cell, x, y, diameter, score, flagged, "
     "verdict FROM marks JOIN fields ON fields.id = field_id"
 )
+_FINGERTIP = 0.6
+"""In white-cell diameters. A ring is far smaller, and a tap beside it must not count it twice."""
 Seen: TypeAlias = Mapping[int, Verdict | None]
 """The verdicts that the operator had before them, by mark id. One that is left out had none."""
 
@@ -71,7 +74,11 @@ class Marks:
 
     def _cut_out(self, field_id: int, x: float, y: float, diameter: float) -> bytes:
         box = np.array([x, y, 0, 0]) + np.array([-0.55, -0.55, 1.1, 1.1]) * diameter
-        return close_up(read_picture(self._fields.jpeg(field_id)).pixels, box)
+        pixels, thick = (
+            read_picture(self._fields.jpeg(field_id)).pixels,
+            self._fields.get(field_id).thick,
+        )
+        return thick_close_up(pixels, box, thick.diameter) if thick else close_up(pixels, box)
 
     def on_cell(self, field_id: int, cell: int) -> int:
         """The id of that cell's mark, which is made if there is none."""
@@ -124,10 +131,11 @@ class Marks:
         """Give a verdict on the cell at a point of the stored picture, found or not."""
         with self._database.transaction():
             cells = self._fields.cell_map(field_id)
-            if not (0 <= x <= cells.width and 0 <= y <= cells.height):
-                raise SmearkitError(_("That point is outside the field."))
-            if (cell := cells.cell_at(x, y)) is None:
-                diameter = float(np.median(cells.outlines.diameters))
+            cells.require_inside(x, y)
+            thick = self._fields.get(field_id).thick
+            least = _FINGERTIP * thick.diameter if thick else 0
+            if (cell := cells.cell_at(x, y, least)) is None:
+                diameter = least or float(np.median(cells.outlines.diameters))
                 mark_id = self._on_unfound_cell(field_id, x, y, diameter, len(cells.scores))
             else:
                 mark_id = self.on_cell(field_id, cell)

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from msgspec.structs import replace
-
+from device_runtime.counting.films import Film
 from device_runtime.counting.review import Review
+from device_runtime.counting.tally_counter import tally_by_eye
+from device_runtime.counting.thick_film import ThickTally, judge_thick_film
 from device_runtime.counting.thin_film import Tally, judge_slide
 from device_runtime.records import results
 from device_runtime.records.changes import VOIDED, Kind, Stamp
@@ -23,9 +24,24 @@ from device_runtime.records.stale_views import require_as_seen
 from device_runtime.records.stations import Stations
 from device_runtime.records.trail import Trail, as_stored
 from device_runtime.records.upgrading import upgrade_slides
+from device_runtime.records.white_cells import WhiteCells, count_white_cells
 
 DRAWN_SOURCE = "demo"
-_UNKNOWN = Tally(0, 0, 0, 0, 0, 0, 0, looks_left=1, reviewed=None)
+_UNKNOWN: dict[Film, Tally | ThickTally] = {
+    Film.THIN: Tally(0, 0, 0, 0, 0, 0, 0, looks_left=1, reviewed=None),
+    Film.THICK: ThickTally(looks_left=1),
+}
+
+
+def _judged(slide: Slide, tally: Tally | ThickTally, sources: list[str]) -> Reading:
+    """`sources` are those of its counted fields."""
+    rules, red, white = slide.rules, slide.red_cells_per_ul, slide.white_cells_per_ul
+    result = (
+        judge_thick_film(tally, rules.settings, white, red)
+        if isinstance(tally, ThickTally)
+        else judge_slide(tally, rules.rates_in_use, rules.settings, red)
+    )
+    return Reading.of(result, len(sources), DRAWN_SOURCE in sources)
 
 
 class Records:
@@ -37,6 +53,7 @@ class Records:
         self.corrections = Corrections(database, self.slides, self.trail)
         self.fields = Fields(database, self.slides)
         self.marks = Marks(database, self.slides, self.fields, self.trail)
+        self.white_cells = WhiteCells(database, self.slides, self.fields)
         self.counted_cells = CensusCache(database, self.fields)
         self.reviews = Reviews(database, self.slides, self.marks, self.counted_cells)
         self.copies = Copies(database, self.fields, self.marks, self.reviews, self.trail)
@@ -48,9 +65,20 @@ class Records:
         with self.database.transaction():
             review = review or self.reviews.state(slide)
             sources = [field.source for field in self.counted_cells.of(slide).fields.values()]
-        rates, settings = slide.rules.rates_in_use, slide.rules.settings
-        result = judge_slide(Tally.of(review), rates, settings, slide.red_cells_per_ul)
-        return Reading(result, len(sources), DRAWN_SOURCE in sources)
+            thick = self._thick_tally(slide, review) if slide.film == Film.THICK else None
+        return _judged(slide, thick or Tally.of(review), sources)
+
+    def _thick_tally(self, slide: Slide, review: Review) -> ThickTally:
+        if slide.by_eye:
+            return tally_by_eye(slide.tally_keys)
+        fields = list(self.white_cells.counted_fields(slide.id).values())
+        crowded = any(field.crowded for field in fields)
+        return ThickTally.of(
+            review,
+            self.white_cells.fields_read(slide.id),
+            count_white_cells(fields),
+            crowded=crowded,
+        )
 
     def worded_result(self, slide: Slide) -> dict[str, Any]:
         """A finished slide's result as it was reported, or an open slide's as it stands."""
@@ -70,8 +98,8 @@ class Records:
     def _standing_reading(self, slide: Slide) -> Reading:
         if slide.is_workable and not slide.finished_at:
             return self.reading(slide)
-        stored = slide.result or Reading(judge_slide(_UNKNOWN, slide.rules.rates), 0, False)
-        return replace(stored, result=results.at_red_cells(stored.result, slide.red_cells_per_ul))
+        stored = slide.result or _judged(slide, _UNKNOWN[slide.film], [])
+        return results.at_blood_counts(stored, slide)
 
     @contextmanager
     def as_seen(self, slide_id: int, seen: Mapping[str, Any] | None) -> Iterator[Slide]:

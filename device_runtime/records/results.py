@@ -1,12 +1,13 @@
-"""A slide's result as figures or words, at the red-cell count that stands in its record now."""
+"""A slide's result as figures or words, at the patient's counts that stand in its record now."""
 
 from dataclasses import asdict
 from typing import Any
 
 from msgspec.structs import replace
 
-from device_runtime.counting.thin_film import USUAL_RED_CELLS_PER_UL, SlideResult
-from device_runtime.records.rows import Reading
+from device_runtime.counting.thick_film import ThickResult
+from device_runtime.counting.thin_film import USUAL_RED_CELLS_PER_UL
+from device_runtime.records.rows import Reading, Slide
 from device_runtime.reports.languages import _
 from device_runtime.reports.slide_wording import (
     describe,
@@ -14,20 +15,28 @@ from device_runtime.reports.slide_wording import (
     word_density,
     word_limit,
 )
+from device_runtime.reports.thick_wording import next_step
 
 
 def figures_of(reading: Reading) -> dict[str, Any]:
-    return reviewed_figures(reading.result) | {"fields": reading.fields, "drawn": reading.drawn}
+    return {"fields": reading.fields, "drawn": reading.drawn} | reviewed_figures(reading.result)
 
 
 def words_of(reading: Reading) -> dict[str, Any]:
-    return figures_of(reading) | asdict(describe(reading.result))
+    step = {"next_step": next_step(reading.thick)} if reading.thick else {}
+    return figures_of(reading) | asdict(describe(reading.result)) | step
 
 
-def at_red_cells(result: SlideResult, red_cells_per_ul: float | None) -> SlideResult:
-    now, limit = red_cells_per_ul or USUAL_RED_CELLS_PER_UL, result.detection_limit_per_ul
-    scale = now / result.red_cells_per_ul
-    return replace(result, red_cells_per_ul=now, detection_limit_per_ul=limit and limit * scale)
+def at_blood_counts(reading: Reading, slide: Slide) -> Reading:
+    red, white, result = slide.red_cells_per_ul, slide.white_cells_per_ul, reading.result
+    if isinstance(result, ThickResult):
+        thick = replace(result, given_red_cells_per_ul=red, given_white_cells_per_ul=white)
+        return replace(reading, thick=thick)
+    now, limit = red or USUAL_RED_CELLS_PER_UL, result.detection_limit_per_ul
+    limit = limit and limit * (now / result.red_cells_per_ul)
+    return replace(
+        reading, thin=replace(result, red_cells_per_ul=now, detection_limit_per_ul=limit)
+    )
 
 
 def worded_at_red_cells(

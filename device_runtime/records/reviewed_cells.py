@@ -1,9 +1,10 @@
-"""The cells that operators have judged, as training data."""
+"""The cells that operators have judged on thin films, as training data."""
 
 from collections.abc import Iterator
 
 import cv2
 
+from device_runtime.counting.films import Film
 from device_runtime.counting.verdicts import Verdict
 from device_runtime.imaging.cropping import cut_cells
 from device_runtime.imaging.illumination import lit_view
@@ -21,7 +22,7 @@ _CLASS_FOLDERS: dict[Verdict | None, str] = {
 
 def reviewed_cells(records: Records) -> Iterator[bytes]:
     """A zip of class folders for `smearkit train`. Names hold a random code and no typed text."""
-    slides = (slide for slide in records.slides.counted() if slide.is_workable)
+    slides = (x for x in records.slides.counted() if x.is_workable and x.film == Film.THIN)
     return zip_stream(member for slide in slides for member in _reviewed_in(records, slide))
 
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import msgspec
 
+from device_runtime.counting.films import Film
 from device_runtime.counting.review import Answer, Review
 from device_runtime.counting.review_plan import next_page
+from device_runtime.counting.thick_film import LOST_LOOKS_COUNTED
 from device_runtime.counting.verdicts import Verdict, by_weight
 from device_runtime.errors import SmearkitError
 from device_runtime.records.counted_cells import CensusCache, CountedCells
-from device_runtime.records.database import Database
+from device_runtime.records.database import Database, NotFoundError
 from device_runtime.records.marks import Marks, Seen
 from device_runtime.records.rows import Look, Mark, Question, QuestionState, Slide
 from device_runtime.records.slides import Slides
@@ -60,7 +62,7 @@ class Reviews:
 
     def state(self, slide: Slide) -> Review:
         with self._database.transaction():
-            return _review(*self._cells(slide))
+            return _review(slide, *self._cells(slide))
 
     def standing_marks(self, slide: Slide) -> list[Mark]:
         """One for each judged cell, the weightiest verdicts first."""
@@ -101,7 +103,7 @@ class Reviews:
 
     def _draw_page(self, slide: Slide, further: bool) -> None:
         counted, cells, unfound = self._cells(slide)
-        page = next_page(_review(counted, cells, unfound), further=further)
+        page = next_page(_review(slide, counted, cells, unfound), further=further)
         number = 1 + max((question.page for question in self.questions(slide.id)), default=0)
 
         def ask(mark_id: int, look: Look, state: QuestionState = QuestionState.WAITING) -> None:
@@ -129,6 +131,11 @@ class Reviews:
         """
         with self._database.transaction():
             self._slides.require_open(slide_id)
+            query = (
+                "SELECT marks.id FROM marks JOIN fields ON fields.id = field_id WHERE slide_id = ?"
+            )
+            if verdicts.keys() - self._database.column(query, slide_id):
+                raise NotFoundError(_("There is no such cell."))
             if seen is None:
                 seen = {
                     x.id: x.verdict
@@ -170,6 +177,9 @@ def _weightiest_first(mark: Mark) -> tuple[bool, int, float, int]:
     return mark.verdict is None, by_weight(mark.verdict), -(mark.score or 0), mark.id
 
 
-def _review(counted: CountedCells, cells: dict[int, _Cell], unfound: list[Mark]) -> Review:
+def _review(
+    slide: Slide, counted: CountedCells, cells: dict[int, _Cell], unfound: list[Mark]
+) -> Review:
     answers = {number: cell.answer for number, cell in cells.items()}
-    return Review(counted.census.ranking, answers, (x.verdict for x in unfound if x.verdict))
+    lost = LOST_LOOKS_COUNTED if slide.film == Film.THICK else 0
+    return Review(counted.census.ranking, answers, (x.verdict for x in unfound if x.verdict), lost)

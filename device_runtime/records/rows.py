@@ -4,10 +4,12 @@ from dataclasses import replace
 from enum import StrEnum
 from typing import Annotated, Any, Self
 
-from msgspec import Meta, Struct, convert, structs
+from msgspec import Meta, Struct, convert, field, structs
 
+from device_runtime.counting.films import Film
 from device_runtime.counting.rates import ErrorRates
 from device_runtime.counting.register import Register
+from device_runtime.counting.thick_film import ThickResult
 from device_runtime.counting.thin_film import Outcome, Settings, SlideResult
 from device_runtime.counting.verdicts import Verdict
 from device_runtime.records.versions import Version
@@ -26,12 +28,29 @@ class Rules(Struct, frozen=True):
         return replace(self.rates, calibrated=self.calibrated)
 
 
-class Reading(Struct, frozen=True):
+class Reading(Struct, frozen=True, omit_defaults=True):
     """A slide's result, how many fields it rests on, and whether a program drew any of them."""
 
-    result: SlideResult
+    thin: SlideResult | None = field(name="result")
     fields: int
     drawn: bool
+    thick: ThickResult | None = None
+
+    def __post_init__(self) -> None:
+        if (self.thin is None) == (self.thick is None):
+            raise ValueError("a reading has one film's result")
+
+    @classmethod
+    def of(cls, result: SlideResult | ThickResult, fields: int, drawn: bool) -> Self:
+        if isinstance(result, ThickResult):
+            return cls(None, fields, drawn, result)
+        return cls(result, fields, drawn)
+
+    @property
+    def result(self) -> SlideResult | ThickResult:
+        result = self.thin or self.thick
+        assert result
+        return result
 
 
 class SlideEntry(Struct, frozen=True):
@@ -42,6 +61,9 @@ class SlideEntry(Struct, frozen=True):
     notes: str = ""
     red_cells_per_ul: float | None = None
     register: Register = Register()
+    film: Film = Film.THIN
+    by_eye: bool = False
+    white_cells_per_ul: float | None = None
 
     @classmethod
     def of(cls, values: dict[str, Any]) -> Self:
@@ -84,12 +106,15 @@ class Slide(Struct, frozen=True):
     amended: bool = False
     in_conflict: bool = False
     set_aside: bool = False  # Another copy of this slide counts.
+    film: Film = Film.THIN
+    by_eye: bool = False
+    white_cells_per_ul: float | None = None
+    tally_keys: str = ""
+    beside: str | None = None  # The uid of the sample's other film, from which it was started.
 
     @property
     def entry(self) -> SlideEntry:
-        return SlideEntry(
-            self.sample_id, self.operator, self.notes, self.red_cells_per_ul, self.register
-        )
+        return SlideEntry(*(getattr(self, name) for name in SlideEntry.__struct_fields__))
 
     @property
     def is_counted(self) -> bool:
@@ -107,8 +132,31 @@ class Slide(Struct, frozen=True):
         return self.result.result.outcome if self.result and self.finished_at else None
 
 
+class WhiteCell(Struct, frozen=True, array_like=True):
+    """In the stored picture. `number` is its own on the slide, or None if the operator added it."""
+
+    x: float
+    y: float
+    number: int | None = None
+    struck: bool = False  # The operator says that it is no white cell.
+
+
+class ThickField(Struct, frozen=True):
+    """What a thick film's field has beside its candidates."""
+
+    diameter: float  # Of a typical white cell, in the stored picture.
+    white_cells: tuple[WhiteCell, ...]  # The model's in its own order, and then the operator's.
+    new_share: float = 1  # Of its area, which no earlier field covers.
+    takes_place_of: int | None = None  # The number of a discarded field, of which it is a repeat.
+    crowded: bool = False
+    checked: bool = False  # The operator has gone over its white cells.
+
+
 class Field(Struct, frozen=True):
-    """`repeat_count` of its `cell_count` cells were counted already when it was added."""
+    """`repeat_count` of its `cell_count` cells were counted already when it was added.
+
+    On a thick film, the cells are the model's candidates.
+    """
 
     id: int
     slide_id: int
@@ -121,6 +169,12 @@ class Field(Struct, frozen=True):
     file_name: str | None = None
     file_sha256: str | None = None
     uid: str = ""
+    thick: ThickField | None = None
+
+    @property
+    def place(self) -> int:
+        """The number of the first field that showed this place on a thick film."""
+        return (self.thick and self.thick.takes_place_of) or self.number
 
     @property
     def identity(self) -> tuple[int, int, str]:

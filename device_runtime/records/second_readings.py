@@ -29,7 +29,10 @@ from device_runtime.records.stale_views import StaleViewError
 from device_runtime.records.upgrading import digest
 from device_runtime.reports.languages import _
 
-_COMPARED = ("outcome", "parasitaemia_percent", "interval_percent", "parasites", "gametocytes")
+_COMPARED = (
+    *("outcome", "parasitaemia_percent", "interval_percent", "density_per_ul"),
+    *("parasites", "gametocytes"),
+)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ _FIELDS_FOR_STAIN = 3
 def measure_slide(records: Records, slide: Slide) -> SlideMeasures:
     """An unfinished review, or an unsure cell on a slide with no parasite, gives no rate."""
     assert slide.result
-    result = slide.result.result
+    assert slide.result.thin
+    result = slide.result.thin
     tally, false_flags, caught = result.tally, None, None
     if result.outcome in (Outcome.NONE_SEEN, Outcome.TOO_FEW_CELLS) and tally.cells >= MIN_CELLS:
         false_flags = tally.flagged, tally.cells

@@ -6,8 +6,11 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from device_runtime.counting.films import Film
+from device_runtime.records.cases import case_of
 from device_runtime.records.changes import conflicts, last_second_reading
 from device_runtime.records.records import Records
+from device_runtime.records.results import at_blood_counts, figures_of
 from device_runtime.records.rows import Slide
 from device_runtime.reports.spreadsheet import Typed
 from device_runtime.reports.statements import DISCLAIMER
@@ -20,6 +23,8 @@ SLIDE_COLUMNS = (
     *("judged", "looks_left", "station_id", "station", "voided", "amended", "conflict"),
     *("age_years", "sex", "pregnant", "visit", "follow_up_day", "follows", "rapid_test"),
     *("species", "stages", "second_reader", "second_outcome", "second_parasitaemia_percent"),
+    *("second_density_per_ul", "film", "by_eye", "case", "white_cells", "white_cells_checked"),
+    *("white_cells_per_ul", "interval_low_per_ul", "interval_high_per_ul", "too_many_to_count"),
 )
 _TYPED = ("sample_id", "operator", "notes", "follows", "station_id", "station", "second_reader")
 
@@ -31,12 +36,14 @@ def slide_rows(records: Records, slides: Iterable[Slide]) -> Iterator[dict[str, 
         # A result from version 1 of the records has no counts of a ranked review.
         row: dict[str, Any] = dict.fromkeys(SLIDE_COLUMNS) | {"disclaimer": DISCLAIMER}
         row |= asdict(slide) | slide.entry.values | records.figures(slide)
-        row["interval_low_percent"], row["interval_high_percent"] = row["interval_percent"] or (
-            None,
-            None,
-        )
+        for unit in "percent", "per_ul":
+            ends = row.get(f"interval_{unit}") or (None, None)
+            row[f"interval_low_{unit}"], row[f"interval_high_{unit}"] = ends
+        if slide.film == Film.THICK:  # A sum of these columns is one of red cells.
+            row["cells"] = row["flagged"] = None
         row |= {
             "id": slide.number,
+            "case": case_of(records.database, slide)[0].uid,
             "station": label_of(slide.station_id),
             "conflict": "; ".join(describe_conflicts(records, slide)) or None,
             "age_years": slide.register.age and round(slide.register.age_years or 0.0, 3),
@@ -44,9 +51,10 @@ def slide_rows(records: Records, slides: Iterable[Slide]) -> Iterator[dict[str, 
             "stages": "+".join(slide.register.stages) or None,
         }
         if (again := last_second_reading(records.trail.of(slide.uid))) and again.second_reading:
-            result = again.second_reading.result.result
-            row["second_reader"], row["second_outcome"] = again.by, result.outcome
-            row["second_parasitaemia_percent"] = result.parasitaemia_percent
+            second = figures_of(at_blood_counts(again.second_reading.result, slide))
+            row["second_reader"] = again.by
+            for name in "outcome", "parasitaemia_percent", "density_per_ul":
+                row[f"second_{name}"] = second[name]
         yield row | {name: Typed(row[name] or "") for name in _TYPED}
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
+from device_runtime.counting.films import Film
 from device_runtime.counting.rates import ErrorRates
 from device_runtime.counting.thin_film import Settings
 from device_runtime.errors import SmearkitError
@@ -16,12 +17,14 @@ from device_runtime.model.bundle import Bundle
 from device_runtime.records.changes import Kind, Stamp
 from device_runtime.records.database import Database, only, random_uid
 from device_runtime.records.rows import Reading, Rules, Slide, SlideEntry
+from device_runtime.records.stale_views import StaleViewError
 from device_runtime.records.standing import contenders_among
 from device_runtime.records.stations import Stations
 from device_runtime.records.trail import Trail
 from device_runtime.records.versions import Version
 from device_runtime.reports.languages import _
 
+MAX_PRESSES = 15_000
 _BENCH = "bench"
 
 
@@ -51,6 +54,9 @@ class Slides:
         query = "SELECT * FROM slides WHERE id = ? AND finished_at IS NULL"
         found = self._database.select(Slide, query, self._database.setting(_BENCH))
         return next((slide for slide in found if slide.is_counted and slide.is_workable), None)
+
+    def film_at_bench(self) -> Film:
+        return slide.film if (slide := self.open()) else Film.THIN
 
     def holding_bench(self) -> Slide | None:
         """A slide that came in a backup can be continued, but is never in the way of another."""
@@ -94,6 +100,26 @@ class Slides:
         self._step(slide, result=None)
         return slide
 
+    def press_keys(self, slide_id: int, after: int, keys: str) -> None:
+        """Add to the tally counter's keys, of which the sender knew the first `after`.
+
+        A sender that got no answer sends the same keys again, and none of them counts twice.
+        """
+        with self._database.transaction():
+            slide = self.require_open(slide_id)
+            stored = slide.tally_keys
+            if not slide.by_eye:
+                raise SmearkitError(_("This slide is not counted by eye."))
+            if after + len(keys) > MAX_PRESSES:
+                raise SmearkitError(
+                    _("A slide holds at most {limit} presses. Finish this one.", limit=MAX_PRESSES)
+                )
+            if after <= len(stored) and stored[after:].startswith(keys):
+                return
+            if after > len(stored) or not keys.startswith(stored[after:]):
+                raise StaleViewError
+            self._step(slide, result=None, tally_keys=stored[:after] + keys)
+
     def note_page_drawn(self, slide: Slide) -> None:
         version = self.get(slide.id).version.with_page_drawn()
         self._database.update("slides", slide.id, {"version": version})
@@ -107,18 +133,21 @@ class Slides:
         self,
         entry: SlideEntry,
         when: tuple[str, str],
-        bundle: Bundle,
+        bundle: Bundle | None,
         rates: ErrorRates,
         settings: Settings,
+        beside: int | None = None,
     ) -> int:
+        """A count by eye has no `bundle`. `beside` is the id of the sample's other film."""
         with self._database.transaction():
             row = {
                 "uid": secrets.token_hex(8),
                 "station_id": self._stations.own_id,
                 "started_at": when[0],
                 "time_source": when[1],
-                "bundle": bundle.name,
-                "bundle_identity": bundle.identity,
+                "bundle": bundle.name if bundle else "",
+                "bundle_identity": bundle.identity if bundle else "",
+                "beside": None if beside is None else self.get(beside).uid,
                 "rules": Rules(rates, settings, rates.calibrated),
                 "version": Version(),
             }

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from device_runtime.counting.films import Film
 from device_runtime.counting.register import RapidTest, Sex, Species, Stage, Visit
 from device_runtime.reports.languages import N_, _, number
 
@@ -11,6 +12,9 @@ _LABELS = {
     "operator": N_("Operator"),
     "notes": N_("Notes"),
     "red_cells": N_("Red cells, million per µL"),
+    "white_cells": N_("White cells per µL"),
+    "film": N_("Film"),
+    "by_eye": N_("Count by eye"),
     "age": N_("Age"),
     "sex": N_("Sex"),
     "pregnant": N_("Pregnant"),
@@ -29,6 +33,8 @@ _LABELS = {
 _YES_OR_NO = {"true": N_("Yes"), "false": N_("No")}
 _CHOICES: dict[str, Mapping[Any, str]] = {
     "sex": {Sex.FEMALE: N_("Female"), Sex.MALE: N_("Male")},
+    "film": {Film.THIN: N_("Thin film"), Film.THICK: N_("Thick film")},
+    "by_eye": _YES_OR_NO,
     "pregnant": _YES_OR_NO,
     "voided": _YES_OR_NO,
     "visit": {Visit.FIRST: N_("First visit"), Visit.FOLLOW_UP: N_("Follow-up")},
@@ -72,7 +78,13 @@ def word_value(name: str, value: Any) -> str:
         return (
             _("{count} d", count=amount) if value.endswith("d") else _("{count} yr", count=amount)
         )
+    if name == "white_cells_per_ul":
+        return number(value)
     return number(value / 1e6) if name == "red_cells_per_ul" else str(value)
+
+
+def word_film(film: Film, *, by_eye: bool) -> str:
+    return _("Thick film, by eye") if by_eye else word_value("film", film)
 
 
 def word_values(values: Mapping[str, Any]) -> list[tuple[str, str]]:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from device_runtime.counting.ranking import OPENING
-from device_runtime.counting.thick_film import FIRST_TARGET, TARGET_FIELDS, ThickResult
+from device_runtime.counting.thick_film import TARGET_FIELDS, ThickResult
 from device_runtime.counting.thin_film import Outcome
 from device_runtime.reports.languages import _, number
 from device_runtime.reports.statements import (
@@ -43,7 +43,7 @@ def thick_figures(result: ThickResult) -> dict[str, Any]:
     return {
         "outcome": result.outcome,
         "cells": tally.candidates,
-        "flagged": 0,
+        "flagged": tally.flagged,
         "candidates": tally.candidates,
         "fields": tally.fields,
         "white_cells": tally.white_cells,
@@ -60,17 +60,17 @@ def thick_figures(result: ThickResult) -> dict[str, Any]:
 
 
 def next_step(result: ThickResult) -> str:
-    """What the stopping rules ask for now. Empty once the count may stop."""
+    """What the stopping rules ask for now. Empty once nothing is left to count."""
     tally = result.tally
     if result.too_many:
         return _("There are too many parasites to count on a thick film. Count the thin film.")
+    unreviewed = tally.looks_left and not tally.judged
     if result.is_enough:
-        return ""
-    if tally.is_confirmed:
+        review_now = _("Review now: if it finds parasites, these fields may be enough.")
+        return review_now if unreviewed else ""
+    if tally.is_confirmed or unreviewed:
         missing = result.target_white_cells - tally.white_cells
         return _("White cells still to count: {count}.", count=missing)
-    if tally.looks_left and tally.white_cells >= FIRST_TARGET:
-        return _("Review now: if it finds parasites, these fields may be enough.")
     return _(
         "Fields still to read, if no parasite is seen: {count}.", count=TARGET_FIELDS - tally.fields
     )

@@ -33,6 +33,7 @@ from device_runtime.station.routes.review import review_routes
 from device_runtime.station.routes.second_reading import second_reading_routes
 from device_runtime.station.routes.slides import slide_routes
 from device_runtime.station.routes.station import station_routes
+from device_runtime.station.routes.thick_film import thick_film_routes
 
 _COOKIE = "smearkit_session"
 _STATUS = {
@@ -101,6 +102,7 @@ def create_app(
         review_routes,
         second_reading_routes,
         report_routes,
+        thick_film_routes,
     ):
         app.register_blueprint(routes(microscope.records))
     has_served = threading.Event()

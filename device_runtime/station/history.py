@@ -5,16 +5,18 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from device_runtime.counting.films import Film
 from device_runtime.counting.thin_film import Outcome
+from device_runtime.records.cases import case_of
 from device_runtime.records.changes import Change, Kind, conflicts, last_second_reading
 from device_runtime.records.records import Records
-from device_runtime.records.results import translated, words_of
+from device_runtime.records.results import at_blood_counts, translated, words_of
 from device_runtime.records.rows import Slide
 from device_runtime.records.search import slides_of_samples
 from device_runtime.records.second_readings import findings
 from device_runtime.reports.agreement_wording import word_cell_agreement, word_slide_agreement
 from device_runtime.reports.languages import N_, _, day, day_and_time
-from device_runtime.reports.register_wording import label, word_value, word_values
+from device_runtime.reports.register_wording import label, word_film, word_value, word_values
 from device_runtime.reports.slide_wording import VERDICT_NAMES
 from device_runtime.reports.statements import about_density
 
@@ -51,18 +53,27 @@ class Entry:
 
 def brief(result: dict[str, Any]) -> str:
     """A worded result in one line."""
-    density = result["density_per_ul"]
-    return f"{result['headline']}, {about_density(density)}" if density else result["headline"]
+    if result.get("too_many_to_count"):
+        return f"{result['headline']}, {_('too many to count')}"
+    if not (density := result["density_per_ul"]):
+        return result["headline"]
+    figure = about_density(density)
+    if result.get("looks_left"):
+        figure = _("{figure}, from a review that is not complete", figure=figure)
+    return f"{result['headline']}, {figure}"
 
 
 def history(records: Records, slide: Slide) -> dict[str, Any]:
     with records.database.transaction():
         trail = records.trail.of(slide.uid)
         values = slide.entry.values
-        del values["sample_id"]
+        for name in "sample_id", "film", "by_eye":
+            del values[name]
+        others = [one for one in case_of(records.database, slide) if one is not slide]
         copies = records.slides.copies(slide.uid)
         return {
             "notices": _notices(records, slide, trail),
+            "other_films": [_line(records, one) for one in others],
             "details": word_values(values),
             "conflicts": sorted(conflicts(trail)),
             "copies": [_copy_line(records, copy) for copy in copies] if len(copies) > 1 else [],
@@ -81,12 +92,14 @@ def _line(records: Records, slide: Slide) -> dict[str, Any]:
     result, follow_up_day = records.worded_result(slide), slide.register.follow_up_day
     parts = [
         day(slide.started_at),
+        word_film(slide.film, by_eye=slide.by_eye),
         _("day {number}", number=follow_up_day) if follow_up_day else "",
         "" if slide.finished_at else _("open"),
     ]
     return {
         "id": slide.id,
         "sample_id": slide.sample_id,
+        "film": slide.film,
         "outcome": result["outcome"],
         "density_per_ul": result["density_per_ul"],
         "when": " · ".join(filter(None, parts)),
@@ -96,9 +109,12 @@ def _line(records: Records, slide: Slide) -> dict[str, Any]:
 
 def _copy_line(records: Records, copy: Slide) -> dict[str, Any]:
     """Copies began alike, so this tells how each one ended."""
+    figures = records.figures(copy)
     parts = [
         day_and_time(copy.finished_at) if copy.finished_at else _("open"),
-        _("{count} cells", count=records.figures(copy)["cells"]),
+        _("{count} white cells", count=figures["white_cells"])
+        if copy.film == Film.THICK
+        else _("{count} cells", count=figures["cells"]),
         _("set aside") if copy.set_aside else "",
     ]
     return _line(records, copy) | {"when": " · ".join(filter(None, parts))}
@@ -110,11 +126,17 @@ def _series(records: Records, slide: Slide) -> list[dict[str, Any]]:
         return []
     samples = slide.sample_id, slide.register.follows
     others = slides_of_samples(records.database, slide.station_id, *samples)
-    earlier = [other for other in others if other.number < slide.number]
+    first_film = case_of(records.database, slide)[0]
+    earlier = [other for other in others if other.number < first_film.number]
     # A clinic may use an id again for a new patient, so the series starts at the last first visit.
-    firsts = [index for index, other in enumerate(earlier) if not other.register.is_follow_up]
-    earlier = earlier[max(firsts, default=0) :]
+    if firsts := [other for other in earlier if not other.register.is_follow_up]:
+        start = case_of(records.database, firsts[-1])[0].number
+        earlier = [other for other in earlier if other.number >= start]
     return [_line(records, one) for one in (*earlier, slide)] if earlier else []
+
+
+def _is_confirmed(records: Records, slide: Slide) -> bool:
+    return records.figures(slide)["outcome"] == Outcome.PARASITES_CONFIRMED
 
 
 def _notices(records: Records, slide: Slide, trail: list[Change]) -> list[str]:
@@ -140,11 +162,11 @@ def _notices(records: Records, slide: Slide, trail: list[Change]) -> list[str]:
         notices.append(_("Conflict: this slide was worked on in two places. Keep the right copy."))
     if not slide.is_workable:
         notices.append(_("This slide came in a backup without all its pictures or verdicts."))
-    if slide.register.species or slide.register.stages:
-        confirmed = records.figures(slide)["outcome"] == Outcome.PARASITES_CONFIRMED
-        notices += (
-            [] if confirmed else [_("A species or stage is named, but no cell is confirmed.")]
-        )
+    if not _is_confirmed(records, slide):
+        if slide.register.species or slide.register.stages:
+            notices.append(_("A species or stage is named, but no cell is confirmed."))
+        if any(_is_confirmed(records, one) for one in case_of(records.database, slide)):
+            notices.append(_("Parasites were confirmed on this sample's other film."))
     if (again := _second_reading(records, slide, trail)) and again["disputes"]:
         notices.append(_("The second reader disagrees. Have this slide looked at again."))
     return notices
@@ -154,7 +176,7 @@ def _second_reading(records: Records, slide: Slide, trail: list[Change]) -> dict
     change = last_second_reading(trail)
     if not (change and (reading := change.second_reading)):
         return None
-    result, (first, second) = words_of(reading.result), findings(reading)
+    result, (first, second) = words_of(at_blood_counts(reading.result, slide)), findings(reading)
     field_ids = {field.number: field.id for field in records.fields.of_slide(slide.id)}
     outdated = any(x.kind == Kind.REOPENED and x.depth > change.depth for x in trail)
     lines = [

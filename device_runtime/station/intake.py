@@ -5,27 +5,24 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from device_runtime.counting.census import Sightings
+from device_runtime.counting.films import Film
 from device_runtime.errors import FieldRejectedError, PictureError, SmearkitError
 from device_runtime.imaging.pictures import PictureSource
 from device_runtime.model.bundle import Bundle
 from device_runtime.records.database import StorageError
 from device_runtime.records.records import Records
 from device_runtime.records.rows import Field, Slide
-from device_runtime.records.stored_field import StoredField
 from device_runtime.rejections import Reason
 from device_runtime.reports.languages import _
-from device_runtime.screening.field import screen_field
-from device_runtime.screening.registration import Pattern
-from device_runtime.screening.repeats import CellNumbers
+from device_runtime.station.adding_fields import FieldAdder, ThickFieldAdder, ThinFieldAdder
 from device_runtime.station.models import Models
 from device_runtime.system.files import FileIdentity
-from device_runtime.system.threads import available_cores
 
 RESERVED_BYTES = 200_000_000
 """Capture stops with this much free, which leaves room to review, finish and update."""
 _MAX_WAITING = 3
-_THREADS = max(1, available_cores() - 1)  # One is left to the live view.
+_ADDERS: dict[Film, type[FieldAdder]] = {Film.THIN: ThinFieldAdder, Film.THICK: ThickFieldAdder}
+_OTHER_FILM = Reason.THIN_FILM, Reason.THICK_FILM
 
 
 class HeldElsewhereError(SmearkitError):
@@ -50,7 +47,7 @@ class Intake:
         self._turns = threading.Condition()
         self._waiting = 0
         self._screening = threading.Lock()
-        self._numbered: tuple[int, int, CellNumbers] = 0, 0, CellNumbers()
+        self._adder: FieldAdder | None = None
 
     @property
     def free_bytes(self) -> int:
@@ -61,7 +58,11 @@ class Intake:
 
     def _bundle_of(self, slide: Slide) -> Bundle:
         """All of a slide's scores come from one bundle, or they could not be ranked together."""
-        if bundle := self._models.find(slide.bundle_identity):
+        if slide.by_eye:
+            raise SmearkitError(_("This slide is counted by eye, and takes no pictures."))
+        models, identity = self._models, slide.bundle_identity
+        bundle = models.thick if slide.film == Film.THICK else models.find(identity)
+        if bundle and bundle.identity == identity:
             return bundle
         raise SmearkitError(
             _(
@@ -114,8 +115,8 @@ class Intake:
         try:
             return self.count(slide_id, source, picture, file)
         except (PictureError, FieldRejectedError) as error:
-            if file and isinstance(error, PictureError):
-                file = FileIdentity(file.name, None)  # What is no picture belongs to no slide.
+            if file and (isinstance(error, PictureError) or error.rejection.reason in _OTHER_FILM):
+                file = FileIdentity(file.name, None)  # It does not belong to this slide.
             return self._records.fields.add_rejected(slide_id, source, file, error.rejection)
 
     def count(
@@ -124,29 +125,10 @@ class Intake:
         """A picture that is not counted raises its reason, and leaves no record."""
         with self._screening:
             slide = self._records.slides.get(slide_id)
-            field = StoredField.of(screen_field(self._bundle_of(slide), picture, threads=_THREADS))
-            numbers, pattern = self._cell_numbers(slide), Pattern.of(field.boxes)
-            seen = Sightings(numbers.identify(pattern), field.cells.scores, field.flagged)
-            with self._records.database.transaction():
-                census = self._records.counted_cells.of(slide).census
-                if earlier := census.repeat_of(seen):
-                    raise FieldRejectedError(Reason.ALREADY_COUNTED, field=earlier)
-                repeats = len(seen.cells) - census.new_cells(seen)
-                added = self._records.fields.add_accepted(
-                    slide_id, source, file, field, seen.cells, repeats
-                )
-            numbers.add(added.number, pattern, seen.cells)
-            self._numbered = slide.id, added.number, numbers
-            return added
-
-    def _cell_numbers(self, slide: Slide) -> CellNumbers:
-        """Discarded fields stay in it, so that one can be counted again without doubling cells."""
-        slide_id, last, numbers = self._numbered
-        if slide_id != slide.id:
-            last, numbers = 0, CellNumbers()
-        for field in self._records.fields.of_slide(slide.id, after=last):
-            if not field.rejection:
-                cells, boxes = self._records.fields.sightings(field)
-                numbers.add(field.number, Pattern.of(boxes), cells)
-            self._numbered = slide.id, field.number, numbers
-        return numbers
+            bundle = self._bundle_of(slide)
+            if not self._adder or (self._adder.slide.id, self._adder.slide.uid) != (
+                slide.id,
+                slide.uid,
+            ):
+                self._adder = _ADDERS[slide.film](self._records, slide)
+            return self._adder.add(bundle, source, picture, file)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from device_runtime.array_types import Array
 from device_runtime.cameras.feed import Frame, LiveFeed
 from device_runtime.cameras.interface import HARDWARE, Camera
 from device_runtime.cameras.shading import correct_shading, measure_shading
+from device_runtime.counting.thick_film import ThickResult
 from device_runtime.errors import SmearkitError
 from device_runtime.imaging.pictures import NamedPicture, fields_in
 from device_runtime.model.bundle import Bundle
@@ -34,13 +36,15 @@ class Microscope:
         bundle: Bundle,
         connect: Callable[[], Camera],
         reserved_bytes: int = RESERVED_BYTES,
+        thick_bundle: Path | None = None,
     ) -> None:
         def connect_to_unused_pictures() -> Camera:
             camera = connect()
             camera.pass_over(lambda file: bool(records.fields.slides_holding(file)))
+            camera.follow(records.slides.film_at_bench)
             return camera
 
-        self.records, self.models = records, Models(records.database, bundle)
+        self.records, self.models = records, Models(records.database, bundle, thick_bundle)
         self.revision = 0
         self.intake = Intake(records, self.models, reserved_bytes)
         self._blanks: dict[str, Any] = records.setting("blanks") or {}
@@ -106,6 +110,8 @@ class Microscope:
 
     def _is_short(self, slide_id: int) -> bool:
         result = self.records.reading(self.records.slides.require_open(slide_id)).result
+        if isinstance(result, ThickResult):
+            return not (result.is_enough or result.tally.by_eye)
         return result.tally.cells < result.settings.target_cells
 
     def take_blank(self) -> None:

@@ -4,11 +4,13 @@ import io
 import logging
 import threading
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
 
 from device_runtime.adaptation.refusals import Refusal
+from device_runtime.counting.films import Film
 from device_runtime.errors import BundleError, SmearkitError
 from device_runtime.model.bundle import Bundle, load_bundle, open_bundle
 from device_runtime.records.database import Database, StorageError
@@ -46,7 +48,8 @@ class ModelState(msgspec.Struct, frozen=True):
 
 
 class Models:
-    def __init__(self, database: Database, given: Bundle) -> None:
+    def __init__(self, database: Database, given: Bundle, thick_path: Path | None = None) -> None:
+        self._thick_path = thick_path
         self._database, self._given, self._lock = database, given, threading.RLock()
         self._loaded: dict[str, Bundle] = {}
         stored = database.setting(_SETTING)
@@ -91,6 +94,16 @@ class Models:
     def in_use(self) -> Bundle:
         """For slides that are started from now on."""
         return next(filter(None, map(self.find, self.state.accepted[-1:])), self._given)
+
+    @cached_property
+    def thick(self) -> Bundle:
+        """Loaded when a thick film first needs it. The station never adapts it."""
+        try:
+            return load_bundle(self._thick_path, Film.THICK)
+        except BundleError as error:
+            raise SmearkitError(
+                _("The thick-film model cannot be used ({cause}). Count by eye.", cause=error)
+            ) from error
 
     @property
     def offered(self) -> Bundle | None:

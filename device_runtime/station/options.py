@@ -11,3 +11,4 @@ class StationOptions:
     settings: Settings = field(default_factory=Settings)
     shutdown_command: tuple[str, ...] = ()
     notice_file: Path | None = None
+    thick_bundle: Path | None = None

@@ -15,6 +15,7 @@ from flask import Flask
 from waitress.server import create_server
 
 from device_runtime.cameras.choice import choose_camera
+from device_runtime.counting.films import Film
 from device_runtime.errors import SmearkitError
 from device_runtime.health.faults import noting_faults
 from device_runtime.model.bundle import load_bundle
@@ -54,7 +55,7 @@ def run_station(
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with ExitStack() as stack:
         try:
-            connect, bundle = choose_camera(camera), load_bundle(bundle_path)
+            connect, bundle = choose_camera(camera), load_bundle(bundle_path, Film.THIN)
             stack.enter_context(_only_station(data_dir))
             stack.enter_context(noting_faults(data_dir))
             database = stack.enter_context(closing(Database(data_dir)))
@@ -63,7 +64,9 @@ def run_station(
                 pin_file = pin_file or data_dir / "pin"
                 gate = PinGate(read_pin(pin_file), data_dir / "wrong-pins")
                 _log.info("The PIN is in %s", pin_file)
-            microscope = Microscope(Records(database), bundle, connect, reserved_bytes)
+            microscope = Microscope(
+                Records(database), bundle, connect, reserved_bytes, options.thick_bundle
+            )
             stack.enter_context(closing(microscope))
         except (SmearkitError, OSError) as error:
             if unattended:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-V1, V2, V3 = (Path(__file__).with_name(name) for name in ("v1", "v2", "v3"))
+V1, V2, V3, V4 = (Path(__file__).with_name(f"v{number}") for number in range(1, 5))
 
 
 def recorded(name):

@@ -76,11 +76,14 @@ class Operator:
 @contextmanager
 def station(data_dir, bundle, camera="none", options=None, gate=None, reserved_bytes=0):
     connect = camera if callable(camera) else choose_camera(str(camera))
+    options = options or StationOptions()
     with (
         closing(Database(data_dir)) as database,
-        closing(Microscope(Records(database), bundle, connect, reserved_bytes)) as microscope,
+        closing(
+            Microscope(Records(database), bundle, connect, reserved_bytes, options.thick_bundle)
+        ) as microscope,
     ):
-        yield Operator(microscope, options or StationOptions(), gate)
+        yield Operator(microscope, options, gate)
 
 
 class Served:

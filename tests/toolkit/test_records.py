@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 from openpyxl.utils.escape import unescape
 
-from benchmarks.study.made_up_slides import read_slide, start_slide
+from benchmarks.study.made_up_slides import add_field, count_by_eye, read_slide, start_slide
 from tests.formats.examples import V1
 from tests.support.commands import refusal, smearkit, succeeds
 from tests.support.records import STAMP, back_up, csv_rows, opened
@@ -62,7 +62,7 @@ def test_counts_by_month_and_station(backups):
         **{"examined": "3", "positive": "2", "none_seen": "1", "positive_new": "2"},
         **{"examined_under_5": "1", "positive_under_5": "1", "examined_pregnant": "1"},
         **{"examined_5_to_14": "1", "positive_5_to_14": "1", "examined_15_and_over": "1"},
-        **{"falciparum": "1", "mixed": "1", "unfinished": "1", "voided": "1"},
+        **{"falciparum": "1", "mixed": "1", "unfinished": "1", "voided": "1", "thin_films": "3"},
         **{"density_10000_to_99999": "1", "density_100000_and_over": "1"},
         "geometric_mean_density_per_ul": str(round((500_000 * 2e6 / 30) ** 0.5)),
     }
@@ -70,6 +70,84 @@ def test_counts_by_month_and_station(backups):
     assert counts["2027-01", "Hôpital de Thiès"]["inconclusive"] == "1"
     [total] = csv_rows(succeeds("records", *backups, "--by", "Month", "--month", "2027-01"))
     assert (len(counts), total["examined"], total["positive"]) == (3, "5", "3")
+
+
+def counts_of(folder, *options):
+    [row] = csv_rows(succeeds("records", folder, "--by", "station", *options))
+    return {name: count for name, count in list(row.items())[2:] if count not in ("0", "")}
+
+
+COUNTED, CLEAN = "p" * 150 + "w" * 200, "f" * 100
+
+
+def test_a_samples_thick_and_thin_films_are_one_case(tmp_path):
+    with opened(tmp_path) as records:
+        count_by_eye(records, "KE-1", COUNTED, age="3", species=["vivax"])
+        read_slide(records, "another patient")
+        read_slide(records, "ke-1 ", parasites=1, species=["falciparum"])
+    assert counts_of(tmp_path) == {
+        **{"examined": "2", "positive": "1", "none_seen": "1", "positive_new": "1", "mixed": "1"},
+        **{"examined_under_5": "1", "positive_under_5": "1", "examined_age_unknown": "1"},
+        **{"thin_films": "2", "thick_films": "1", "counted_by_eye": "1"},
+        **{"density_1000_to_9999": "1", "geometric_mean_density_per_ul": "6000"},
+    }
+    thick, other, thin = csv_rows(succeeds("records", tmp_path))
+    assert thick["case"] == thin["case"] == thick["uid"] != other["case"]
+    assert (thick["film"], thick["by_eye"], thick["white_cells"]) == ("thick", "True", "200")
+    assert (thick["cells"], thick["parasitaemia_percent"], thin["white_cells"]) == ("", "", "")
+    assert float(thick["interval_low_per_ul"]) < 6000 < float(thick["interval_high_per_ul"])
+
+
+@pytest.mark.parametrize(
+    ("keys", "thin_parasites", "counted"),
+    [
+        (CLEAN, 1, "density_100000_and_over"),
+        ("m", 1, "density_100000_and_over"),
+        ("m", 0, "density_not_counted"),
+        ("p", 0, "density_not_counted"),
+        ("gw", 0, "gametocytes_only"),
+        (CLEAN, 0, "none_seen"),
+        (CLEAN, None, "inconclusive"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_what_the_case_is_counted_as(tmp_path, keys, thin_parasites, counted):
+    with opened(tmp_path) as records:
+        count_by_eye(records, "1", keys)
+        if thin_parasites is None:
+            add_field(records, unreviewed := start_slide(records, "1"), seed=0)
+            records.finish(unreviewed, STAMP.at)
+        else:
+            read_slide(records, "1", parasites=thin_parasites)
+    counts = counts_of(tmp_path)
+    assert (counts["examined"], counts.get(counted)) == ("1", "1")
+
+
+@pytest.mark.parametrize(
+    ("when", "form", "cases"),
+    [
+        (FEBRUARY, {}, 1),
+        ("2027-02-01T09:00:00+03:00", {}, 2),
+        ("2027-02-03T09:00:00+03:00", {"beside": 1}, 1),
+        (FEBRUARY, {"age": "40"}, 2),
+        (FEBRUARY, {"visit": "follow_up"}, 2),
+    ],
+)
+def test_an_id_that_is_used_again_for_another_visit_is_another_case(tmp_path, when, form, cases):
+    with opened(tmp_path) as records:
+        count_by_eye(records, "1", COUNTED, "2027-01-31T23:00:00+03:00", age="3", visit="first")
+        read_slide(records, "1", when, parasites=1, **form)
+    assert counts_of(tmp_path)["positive"] == str(cases)
+    assert counts_of(tmp_path, "--month", "2027-02").get("positive") == (None, "1")[cases - 1]
+
+
+def test_a_void_film_leaves_its_case_and_another_stations_never_joins_it(tmp_path):
+    with opened(tmp_path / "a") as records, opened(tmp_path / "b") as other:
+        records.corrections.set_voided(count_by_eye(records, "1", COUNTED), True, STAMP)
+        read_slide(records, "1")
+        count_by_eye(other, "1", COUNTED)
+    [row] = csv_rows(succeeds("records", tmp_path / "a", tmp_path / "b", "--by", "month"))
+    assert (row["examined"], row["positive"], row["none_seen"]) == ("2", "1", "1")
 
 
 def test_a_first_release_backup_gives_its_table():

@@ -20,8 +20,8 @@ from toolkit.datasets.sources import load_sources, sort_out_records
 from toolkit.evaluation.labelled_cells import labelled_tables
 
 _LEFT_OUT = (
-    "Slides left out: {}. They are void, drawn, unreviewed or without their pictures, or older "
-    "than the latest {}."
+    "Slides left out: {}. They are of the other film, void, drawn, unreviewed or without their "
+    "pictures, or older than the latest {}."
 )
 
 
@@ -68,7 +68,7 @@ def adapt(
     tables = list(labelled_tables(bundle, labelled.fields, threads))
     if stations:
         with open_sources(stations) as records:
-            slides = latest(records.slides.counted(), MAX_SLIDES)
+            slides = latest(records.slides.counted(), MAX_SLIDES, bundle.film)
             tables += judged_cells(records, slides, bundle, threads)
             used = {str(table.groups[0]) for table in tables}
             if left := sum(slide_name(slide) not in used for slide in records.slides):

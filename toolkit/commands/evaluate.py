@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from device_runtime.cli import options
+from device_runtime.counting.films import Film
 from device_runtime.errors import SmearkitError
 from device_runtime.model.bundle import Bundle, load_bundle
 from device_runtime.records.judged_slides import JudgedSlide, judged_slide, slide_name
@@ -92,9 +93,9 @@ def evaluate(
 
 def _reviewed(records: Records, source: Path) -> list[JudgedSlide]:
     slides = list(records.slides)
-    usable = (slide for slide in slides if slide.is_counted and slide.is_workable)
+    usable = (x for x in slides if x.is_counted and x.is_workable and x.film == Film.THIN)
     judged = [one for slide in usable if (one := judged_slide(records, slide))]
-    why = "are void, drawn, unreviewed or without their pictures"
+    why = "are void, drawn, unreviewed, thick films or without their pictures"
     if not judged:
         raise SmearkitError(f"{source}: nothing to measure on; its {len(slides)} slides {why}")
     if len(judged) < len(slides):

@@ -14,7 +14,8 @@ from msgspec import Struct
 from device_runtime.records.copies import FieldPictures, SlideCopy
 from device_runtime.records.stations import Station
 
-BACKUP_VERSION = 3
+BACKUP_VERSION = 4
+FIRST_WITH_CONTENTS = 3
 INDEX, CONTENTS = "smearkit-backup.json", "contents.json"
 CALIBRATION = r"calibrations/[0-9a-f]{64}\.json"
 MAX_MEMBER_BYTES = 100_000_000

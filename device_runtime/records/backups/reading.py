@@ -22,6 +22,7 @@ from device_runtime.records.backups.layout import (
     BACKUP_VERSION,
     CALIBRATION,
     CONTENTS,
+    FIRST_WITH_CONTENTS,
     INDEX,
     Backup,
     Contents,
@@ -68,7 +69,7 @@ def _checked(archive: zipfile.ZipFile, name: str) -> Backup:
     if version > BACKUP_VERSION:
         raise SmearkitError(_("{file}: the backup has a newer format; update smearkit", file=name))
     index = msgspec.json.decode(read_member(archive, INDEX), type=Index)
-    if version < BACKUP_VERSION:
+    if version < FIRST_WITH_CONTENTS:
         station, slides = earlier_versions.read(archive, version)
         return Backup(station, index, [], _calibrations(archive), slides)
     contents = msgspec.json.decode(read_member(archive, CONTENTS), type=Contents)

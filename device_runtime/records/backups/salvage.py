@@ -85,7 +85,7 @@ class Salvage:
 
     def _trail(self, slide: Slide) -> list[Change]:
         trail = self._records.trail.of(slide.uid)
-        if not standing_changes(trail).keys() >= slide.entry.values.keys():
+        if not any(change.kind in (Kind.STARTED, Kind.SALVAGED) for change in trail):
             raise LookupError("its first entry is missing")
         return trail
 

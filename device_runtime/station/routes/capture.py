@@ -24,7 +24,8 @@ def capture_routes(microscope: Microscope) -> Blueprint:
     def live() -> Response:
         preview = shrink(microscope.feed.latest().pixels, 800)
         response = jpeg(encode_jpeg(preview, 70))
-        response.headers["X-Focus"] = f"{focus_level(preview):.3f}"
+        level = focus_level(preview, microscope.records.slides.film_at_bench())
+        response.headers["X-Focus"] = f"{level:.3f}"
         return response
 
     @routes.post(f"/api/slides/<{ID}:slide_id>/capture")

@@ -84,7 +84,10 @@ def jpeg(content: bytes) -> Response:
 
 def field_json(field: Field) -> Json:
     row, rejection = msgspec.to_builtins(field), field.rejection
-    del row["rejection"], row["file_sha256"], row["uid"]
+    del row["rejection"], row["file_sha256"], row["uid"], row["thick"]
+    if thick := field.thick:
+        row["white_cell_count"] = sum(not cell.struck for cell in thick.white_cells)
+        row["white_cells_checked"] = thick.checked
     return row | {
         "reason": rejection and word_rejection(rejection),
         "reason_code": rejection and rejection.reason,

@@ -1,17 +1,22 @@
-"""A slide's printable report."""
+"""A sample's printable report, with each of its films."""
+
+from typing import Any
 
 from flask import Blueprint, Response
 
 from device_runtime.counting.verdicts import by_weight
+from device_runtime.records.cases import case_of
 from device_runtime.records.changes import Kind
 from device_runtime.records.records import Records
+from device_runtime.records.rows import Slide
 from device_runtime.reports.languages import N_
 from device_runtime.reports.pages import render_page
+from device_runtime.reports.register_wording import word_film
 from device_runtime.reports.slide_wording import DRAWN_NOTICE, VERDICT_NAMES
-from device_runtime.station.history import history
+from device_runtime.station.history import brief, history
 from device_runtime.station.routes.exchange import ID
 
-_REPORTED_CELLS = 12
+_REPORTED_CELLS, _BESIDE_ANOTHER_FILM = 12, 6
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
 _CLOCKS = {
     "browser": N_("browser"),
@@ -21,32 +26,48 @@ _CLOCKS = {
 _CORRECTIONS = (Kind.AMENDED, Kind.REOPENED, Kind.VOIDED, Kind.REINSTATED, Kind.COPY_KEPT)
 
 
+def _film(records: Records, slide: Slide, cells: int) -> dict[str, Any]:
+    told, statement, reviews = (
+        history(records, slide),
+        records.worded_result(slide),
+        records.reviews,
+    )
+    marks = (
+        reviews.standing_marks(slide) + reviews.unjudged_flags(slide) if slide.is_workable else []
+    )
+    marks.sort(key=lambda mark: by_weight(mark.verdict))
+    corrected = any(entry.kind in _CORRECTIONS for entry in told["trail"])
+    changes = [x for x in told["trail"] if corrected and x.kind in (*_CORRECTIONS, Kind.FINISHED)]
+    return {
+        "slide": slide,
+        "name": word_film(slide.film, by_eye=slide.by_eye),
+        "clock": _CLOCKS.get(slide.time_source, "–"),
+        "statement": statement,
+        "brief": brief(statement),
+        "history": told,
+        "changes": changes,
+        "fields": records.fields.of_slide(slide.id),
+        "marks": marks[:cells],
+    }
+
+
 def report_routes(records: Records) -> Blueprint:
-    routes, reviews = Blueprint("report", __name__), records.reviews
+    routes = Blueprint("report", __name__)
 
     @routes.get(f"/slides/<{ID}:slide_id>/report")
     def report(slide_id: int) -> Response:
         with records.database.transaction():
-            slide, marks = records.slides.get(slide_id), []
-            statement, fields = records.worded_result(slide), records.fields.of_slide(slide_id)
-            told, station = history(records, slide), records.stations.get(slide.station_id)
-            if slide.is_workable:
-                marks = reviews.standing_marks(slide) + reviews.unjudged_flags(slide)
-        marks.sort(key=lambda mark: by_weight(mark.verdict))
-        corrected = any(entry.kind in _CORRECTIONS for entry in told["trail"])
+            case = case_of(records.database, records.slides.get(slide_id))
+            cells = _REPORTED_CELLS if len(case) == 1 else _BESIDE_ANOTHER_FILM
+            films = [_film(records, slide, cells) for slide in case]
+            station = records.stations.get(case[0].station_id)
+        for film in films:
+            film["shown"] = [(mark, records.marks.jpeg(mark.id)) for mark in film["marks"]]
         page = render_page(
             "device_runtime.station",
             "report.html",
-            slide=slide,
+            films=films,
             station=station,
-            clock=_CLOCKS.get(slide.time_source, "–"),
-            statement=statement,
-            history=told,
-            changes=[
-                x for x in told["trail"] if corrected and x.kind in (*_CORRECTIONS, Kind.FINISHED)
-            ],
-            fields=fields,
-            shown=[(mark, records.marks.jpeg(mark.id)) for mark in marks[:_REPORTED_CELLS]],
             verdict_names=VERDICT_NAMES,
             drawn_notice=DRAWN_NOTICE,
         )

@@ -50,9 +50,10 @@ def second_reading_routes(records: Records) -> Blueprint:
         }
 
     def page_json(slide_id: int, second: SecondReview) -> Json:
-        review = second.review
+        review, slide = second.review, records.slides.get(slide_id)
         return {
-            "sample_id": records.slides.get(slide_id).sample_id,
+            "sample_id": slide.sample_id,
+            "film": slide.film,
             "cells": list(map(cell_json, second.cells)),
             "pages_done": second.pages_done,
             "looks_left": looks_left(review),
@@ -63,8 +64,9 @@ def second_reading_routes(records: Records) -> Blueprint:
     @routes.get("/api/second-readings")
     def unread() -> Json:
         slides, _more = search_slides(records.database, Query(asked_text("q"), unread=True))
-        names = "id", "sample_id", "operator", "started_at"
-        return {"slides": [{x: getattr(s, x) for x in names} for s in slides if s.is_workable]}
+        readable = (slide for slide in slides if slide.is_workable and not slide.by_eye)
+        names = "id", "film", "sample_id", "operator", "started_at"
+        return {"slides": [{x: getattr(s, x) for x in names} for s in readable]}
 
     @routes.get(f"/api/slides/<{ID}:slide_id>/second-reading")
     def page(slide_id: int) -> Json:

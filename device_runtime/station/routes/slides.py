@@ -1,8 +1,12 @@
 """Finding, starting, finishing and reopening slides."""
 
+from typing import Annotated
+
 import msgspec
 from flask import Blueprint, request
 
+from device_runtime.counting.films import Film
+from device_runtime.counting.rates import ErrorRates
 from device_runtime.errors import SmearkitError
 from device_runtime.records.entries import read_entry
 from device_runtime.records.rows import Slide
@@ -13,6 +17,7 @@ from device_runtime.station.microscope import Microscope
 from device_runtime.station.options import StationOptions
 from device_runtime.station.routes.exchange import (
     ID,
+    MAX_ID,
     Json,
     asked_day,
     asked_text,
@@ -21,8 +26,11 @@ from device_runtime.station.routes.exchange import (
     mark_json,
     now,
     seen_values,
+    sent,
     stamp,
 )
+
+_SlideId = Annotated[int, msgspec.Meta(ge=0, le=MAX_ID)]
 
 
 def _query() -> Query:
@@ -40,7 +48,7 @@ def slide_routes(microscope: Microscope, options: StationOptions) -> Blueprint:
 
     def summary(slide: Slide) -> Json:
         row = msgspec.to_builtins(slide)
-        for name in ("worded_result", "version", "register", "lacks_pictures"):
+        for name in ("worded_result", "version", "register", "lacks_pictures", "tally_keys"):
             del row[name]
         return row | {
             **slide.entry.values,
@@ -65,20 +73,23 @@ def slide_routes(microscope: Microscope, options: StationOptions) -> Blueprint:
 
     @routes.post("/api/slides")
     def start() -> Json:
-        entry, bundle = read_entry(form()), microscope.bundle
-        rates = microscope.track_record.rates_for_new_slide(bundle)
+        entry, bundle, rates = read_entry(form()), None, ErrorRates()
+        beside = sent("beside", _SlideId) if form().get("beside") is not None else None  # type: ignore[arg-type]
+        if entry.film == Film.THIN:
+            bundle = microscope.bundle
+            rates = microscope.track_record.rates_for_new_slide(bundle)
+        elif not entry.by_eye:
+            bundle = microscope.models.thick
         earlier = other_slides(records, records.stations.own_id, entry.sample_id)
-        slide_id = records.slides.start(entry, now(), bundle, rates, options.settings)
+        slide_id = records.slides.start(entry, now(), bundle, rates, options.settings, beside)
         return {"id": slide_id} | ({"used_before": earlier} if earlier else {})
 
     @routes.get(f"/api/slides/<{ID}:slide_id>")
     def slide(slide_id: int) -> Json:
         latest = request.args.get("latest", None, int)
         with records.database.transaction():
-            details, last = (
-                summary(records.slides.get(slide_id)),
-                records.fields.last_number(slide_id),
-            )
+            found, last = records.slides.get(slide_id), records.fields.last_number(slide_id)
+            details = summary(found) | {"tally_keys": found.tally_keys}
             after = 0 if latest is None else min(last, max(0, last - latest))
             details["fields"] = list(map(field_json, records.fields.of_slide(slide_id, after)))
             if latest is None:

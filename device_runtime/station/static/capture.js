@@ -9,7 +9,7 @@ const PEAK_MEMORY = 8000; // Milliseconds: about one pass of the focus knob.
 let readings = [];
 let handsFreeMessage = "";
 
-const isCapturing = () => state.tab === "capture" && isOpen();
+const isCapturing = () => state.tab === "capture" && isOpen() && !state.slide.by_eye;
 const slidePath = (action) => `/api/slides/${state.slideId}/${action}`;
 
 function showFocus(level) {

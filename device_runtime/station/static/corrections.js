@@ -6,7 +6,7 @@ import { byId, reporting, setText, showText } from "./page.js";
 import { changes, change, state } from "./state.js";
 
 const values = byId("correction-values");
-const storedName = (name) => (name === "red_cells" ? "red_cells_per_ul" : name);
+const storedName = (name) => (name.endsWith("_cells") ? `${name}_per_ul` : name);
 
 /** `body` gives the rest of the request when the form is saved. */
 function ask(title, help, action, body = () => ({})) {

@@ -8,16 +8,18 @@ const inputsOf = (holder) => [...holder.querySelectorAll("[name]")];
 export function readEntry(holder) {
   const entry = {};
   for (const { name, type, value, checked } of inputsOf(holder)) {
-    entry[name] = type === "checkbox" ? [...(entry[name] ?? []), ...(checked ? [value] : [])] : value;
+    if (type === "checkbox") entry[name] = [...(entry[name] ?? []), ...(checked ? [value] : [])];
+    else if (type !== "radio" || checked) entry[name] = value;
   }
   return entry;
 }
 
 export function fillEntry(holder, slide) {
-  const { red_cells_per_ul: redCells } = slide;
-  const values = { ...slide, red_cells: redCells && number(redCells / 1e6, { maximumFractionDigits: 6 }) };
+  const { red_cells_per_ul: redCells, white_cells_per_ul: whiteCells } = slide;
+  const values = { ...slide, white_cells: whiteCells, red_cells: redCells && number(redCells / 1e6, { maximumFractionDigits: 6 }) };
   for (const input of inputsOf(holder)) {
     if (input.type === "checkbox") input.checked = values[input.name].includes(input.value);
+    else if (input.type === "radio") input.checked = values[input.name] === input.value;
     else input.value = values[input.name] ?? "";
   }
 }

@@ -3,6 +3,7 @@
 import { _ } from "./language.js";
 import { byId, element, fieldText, get, reporting, say, setText } from "./page.js";
 import { change, isOpen } from "./state.js";
+import { openWhiteCells, whiteCircle } from "./white_cells.js";
 
 let open = null; // The dialog's field, its cells, and the point and the operator's mark chosen in it.
 let drawings = 0;
@@ -18,27 +19,29 @@ export async function drawField(id, fieldId, { around } = {}) {
 }
 
 /** `ring` circles a point. */
-function draw(holder, fieldId, { width, height, outlines, repeats, marks: all }, { around, ring }) {
+function draw(holder, fieldId, { width, height, outlines, repeats, marks: all, white_cells: white, white_cell_diameter: scale }, { around, ring }) {
   const marks = around ? [around] : all;
-  const wanted = JSON.stringify([fieldId, marks, repeats, ring]);
+  const wanted = JSON.stringify([fieldId, marks, repeats, ring, white]);
   if (holder.dataset.shows === wanted && holder.firstChild) return;
   holder.dataset.shows = wanted;
   let viewBox = `0 0 ${width} ${height}`;
   if (around) {
-    const side = Math.min(width, height, 7 * around.diameter);
+    const side = Math.min(width, height, 7 * (scale ?? around.diameter));
     const start = (centre, size) => Math.max(0, Math.min(size - side, centre - side / 2));
     viewBox = `${start(around.x, width)} ${start(around.y, height)} ${side} ${side}`;
   }
-  const square = ({ x, y, diameter: size, verdict }) =>
-    element("rect", { x: x - 0.7 * size, y: y - 0.7 * size, width: 1.4 * size, height: 1.4 * size, class: verdict });
+  const square = ({ x, y, diameter, verdict }) => {
+    const size = Math.max(diameter, 0.6 * (scale ?? 0));
+    return element("rect", { x: x - 0.7 * size, y: y - 0.7 * size, width: 1.4 * size, height: 1.4 * size, class: verdict });
+  };
   const outline = (points, cell) => element("polygon", { points: points.join(" "), class: repeats.includes(cell) ? "repeat" : "" });
   holder.replaceChildren(element(
     "svg",
-    { viewBox, role: "img", "aria-label": _("The field, with a square on each flagged cell") },
+    { viewBox, role: "img", "aria-label": white ? _("The field, with a circle round each white cell") : _("The field, with a square on each flagged cell") },
     element("image", { href: `/fields/${fieldId}.jpg`, width, height }),
-    ...(around ? [] : outlines.map(outline)),
+    ...(around ? [] : white ? white.map((cell) => whiteCircle(cell, scale)) : outlines.map(outline)),
     ...marks.map(square),
-    ...(ring ? [element("circle", { cx: ring[0], cy: ring[1], r: 48 })] : []),
+    ...(ring ? [element("circle", { cx: ring[0], cy: ring[1], r: scale ? 0.4 * scale : 48 })] : []),
   ));
 }
 
@@ -47,6 +50,7 @@ export async function openField(field) {
   setText("field-title", `${_("Field {number}", field)}: ${fieldText(field)}`);
   setText("discard", field.discarded ? _("Count this field again") : _("Discard this field"));
   byId("field-actions").hidden = !isOpen();
+  byId("field-white").hidden = !open.cells.white_cells || field.discarded;
   say("field-message", isOpen() && !field.discarded ? _("Did the model miss a parasite? Choose its cell. Choose a mark of your own to remove it.") : "");
   choose(null);
   byId("field-dialog").showModal();
@@ -55,7 +59,7 @@ export async function openField(field) {
 function choose(point) {
   open.point = point;
   for (const button of byId("field-actions").querySelectorAll("[data-verdict]")) button.disabled = !point;
-  open.mark = point && open.cells.marks.find(({ x, y, diameter, removable }) => removable && distance(point, [x, y]) < 0.7 * diameter);
+  open.mark = point && open.cells.marks.find(({ x, y, diameter, removable }) => removable && distance(point, [x, y]) < 0.7 * Math.max(diameter, 0.6 * (open.cells.white_cell_diameter ?? 0)));
   byId("remove-mark").hidden = !open.mark;
   draw(byId("field-picture"), open.field.id, open.cells, { ring: point });
 }
@@ -102,6 +106,9 @@ byId("field-actions").onclick = reporting(async ({ target }) => {
     if (!(await saveInDialog(`/api/marks/${open.mark.id}/remove`))) return;
     say("field-message", _("The mark is removed."));
     choose(null);
+  } else if (target.id === "field-white") {
+    byId("field-dialog").close();
+    await openWhiteCells(open.field);
   } else if (target.id === "discard") {
     const standing = !open.field.discarded && open.cells.marks.some((mark) => mark.verdict !== "not_parasite");
     if (standing && !confirm(_("This field has flagged or confirmed cells. Leave them out of the result?"))) return;

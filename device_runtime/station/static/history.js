@@ -21,10 +21,12 @@ function differingCell({ field_id: fieldId, cell, before, after }) {
 
 function show(history) {
   const { result, number, station, workable, set_aside: setAside } = state.slide;
-  const { notices, details, series, copies, second_reading: second, trail } = (state.history = history);
+  const { notices, details, other_films: otherFilms, series, copies, second_reading: second, trail } = (state.history = history);
   byId("notices").replaceChildren(...notices.map((text) => element("p", { class: "banner" }, text)));
   listTerms("figures", [...result.figures, ...details]);
   setText("record-name", `${_("Slide {number}", { number: String(number) })} · ${station}`);
+  listSlides("other-films", otherFilms);
+  byId("other-film").hidden = !state.slide.finished_at || state.slide.voided || setAside || otherFilms.some(({ film }) => film !== state.slide.film);
   listSlides("series", series);
   listSlides("copies", copies);
   byId("keep").hidden = !(setAside || state.slide.in_conflict);

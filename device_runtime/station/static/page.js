@@ -36,7 +36,10 @@ export function listTerms(id, pairs) {
   byId(id).replaceChildren(...rows.flat());
 }
 
-export function fieldText({ cell_count: cells, repeat_count: repeats }) {
+export const filmName = ({ film, by_eye: byEye }) => (byEye ? _("Thick film, by eye") : film === "thick" ? _("Thick film") : _("Thin film"));
+
+export function fieldText({ cell_count: cells, repeat_count: repeats, white_cell_count: white }) {
+  if (white !== undefined) return _("{count} white cells", { count: white });
   return repeats ? _("{count} new cells, {repeats} seen before", { count: cells - repeats, repeats }) : _("{count} cells", { count: cells });
 }
 
@@ -91,6 +94,6 @@ export function reporting(action) {
 
 /** Whether a key press is meant as a shortcut, and not as typing or a held-down pedal. */
 export function isShortcut(event) {
-  const typing = event.target.matches("textarea, select, input:not([type=checkbox], [type=file])");
+  const typing = event.target.matches("textarea, select, input:not([type=checkbox], [type=radio], [type=file])");
   return !(typing || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]"));
 }

@@ -2,7 +2,7 @@
 
 import { showPage } from "./judging.js";
 import { _, day, month } from "./language.js";
-import { byId, element, get, localTime, post, reporting, setText, slideLink } from "./page.js";
+import { byId, element, filmName, get, localTime, post, reporting, setText, slideLink } from "./page.js";
 import { state } from "./state.js";
 
 const MONTHS_OFFERED = 36;
@@ -13,11 +13,11 @@ async function listUnread() {
   const { slides } = await get(`/api/second-readings?${new URLSearchParams({ q })}`);
   if (q !== byId("unread-search").value) return;
   const onclick = (event) => reader.reportValidity() || event.preventDefault();
-  byId("unread").replaceChildren(...slides.map(({ id, sample_id: sample, operator, started_at: started }) => element("li", {}, element(
+  byId("unread").replaceChildren(...slides.map(({ id, sample_id: sample, operator, film, started_at: started }) => element("li", {}, element(
     "a",
     { href: `#second/${id}`, onclick },
     element("b", {}, element("bdi", {}, sample)),
-    element("small", {}, [day(started), operator].filter(Boolean).join(" · ")),
+    element("small", {}, [day(started), filmName({ film }), operator].filter(Boolean).join(" · ")),
   ))));
   byId("none-unread").hidden = slides.length > 0;
 }
@@ -36,6 +36,7 @@ async function judge(slideId) {
   if (state.secondId !== slideId) return;
   if (!page.cells.length) return location.replace(`#slide/${slideId}/result`);
   setText("second-title", `${_("Second reading")}: ${page.sample_id}`);
+  byId("second").dataset.film = page.film;
   for (const cell of page.cells) cell.picture = `/fields/${cell.field_id}/cells/${cell.cell}.jpg`;
   await showPage(byId("second-page"), page, (verdicts, _seen, saved) =>
     post(path, { reader: reader.value, verdicts }).then(saved).finally(() => judge(slideId)));

@@ -68,6 +68,21 @@ def test_only_the_parasites_among_the_first_200_white_cells_set_the_target():
     assert after_review(lambda x: x < 150).target_white_cells == 200
 
 
+def test_a_review_that_has_only_begun_does_not_ask_for_500_white_cells_too_soon():
+    assert after_review(lambda x: x < 600, pages=1).target_white_cells == 200
+    assert after_review(lambda x: x < 600, pages=2).target_white_cells == 200
+    assert after_review(lambda x: x < 20, pages=2).target_white_cells == 500
+
+
+@pytest.mark.parametrize(
+    ("flagged", "fields", "enough"), [(100, 20, True), (99, 20, False), (0, 100, True)]
+)
+def test_before_a_review_the_flags_only_say_when_to_begin_it(flagged, fields, enough):
+    result = judge_thick_film(ThickTally.of(Review(ranked(900, flagged), {}), fields, WHITE))
+    assert (result.outcome, result.is_enough) == ("review_needed", enough)
+    assert ("Review now" in describe(result).advice) == enough
+
+
 def test_none_is_seen_only_after_100_fields_and_a_review():
     assert by_eye("f" * 99).outcome == "too_few_cells"
     assert by_eye("f" * 100).outcome == "none_seen"
@@ -132,6 +147,7 @@ def test_too_many_to_count_stops_the_count_and_advises_the_thin_film():
         assert (result.outcome, result.is_enough) == ("parasites_confirmed", True)
         assert "Count the thin film" in statement.advice
         assert "may be high parasitaemia" in statement.warning
+    assert not by_eye("mpwm").too_many
     assert by_eye("pwm").density_per_ul is crowded.density_per_ul is None
     assert "Very high parasitaemia: 10%" in describe(by_eye("p" * 700 + "w" * 10)).warning
 

@@ -92,7 +92,7 @@ def test_a_damaged_backup_restores_everything_or_nothing(version, whole, tmp_pat
         ("slides/2.json", None, "'slides/2.json' is missing"),
         ("contents.json", None, "contents.json is missing"),
         ("pictures/1.tar", b"other", "is not as it was written"),
-        ("smearkit-backup.json", b'{"format_version": 4}', "newer format"),
+        ("smearkit-backup.json", b'{"format_version": 99}', "newer format"),
         ("smearkit-backup.json", b"[" * 100_000, "not a whole"),
     ],
     ids=["slide", "list", "pictures", "newer", "nested"],

@@ -21,8 +21,13 @@ HISTORIES = int(os.environ.get("SMEARKIT_HISTORIES", 5))
 def work_on(records, slide):
     copy = records.copies.of(slide)
     verdicts = {(x.field_number, x.cell): x.verdict for f in copy.fields for x in f.marks}
-    fields = [(one.field.identity, one.field.discarded) for one in copy.fields]
-    return fields, {cell: x for cell, x in verdicts.items() if x}, slide.finished_at
+    fields = [(one.field.identity, one.field.discarded, one.field.thick) for one in copy.fields]
+    return (
+        fields,
+        {cell: x for cell, x in verdicts.items() if x},
+        slide.finished_at,
+        slide.tally_keys,
+    )
 
 
 class History:
@@ -50,7 +55,8 @@ class History:
             self.change(records, records.slides.get(self.rng.choice(ids)))
 
     def start(self, records):
-        slide = records.slides.get(start_slide(records, f"S{self.count}", self.when()))
+        form = self.rng.choice([{}, {}, {"film": "thick"}, {"by_eye": True}])
+        slide = records.slides.get(start_slide(records, f"S{self.count}", self.when(), **form))
         self.last_work[slide.uid, ()] = work_on(records, slide)
         self.last_notes[slide.uid] = {""}
 
@@ -81,8 +87,20 @@ class History:
         elif slide.finished_at:
             records.slides.reopen(slide.id, stamp)
             return True
+        elif slide.by_eye and rng.random() < 0.8:
+            records.slides.press_keys(slide.id, len(slide.tally_keys), rng.choice("pwfu"))
+        elif slide.by_eye:
+            records.finish(slide.id, stamp.at)
+        elif fields and fields[0].thick and rng.random() < 0.2:
+            records.white_cells.check(rng.choice(fields).id, [(rng.uniform(0, 40), 9.0)])
         elif not fields or rng.random() < 0.25:
-            add_field(records, slide.id, self.count, cells=8)
+            add_field(
+                records,
+                slide.id,
+                self.count,
+                cells=8,
+                white_cells=range(len(fields), len(fields) + 3),
+            )
         elif rng.random() < 0.3:
             records.finish(slide.id, stamp.at)
         elif rng.random() < 0.15:

@@ -88,7 +88,7 @@ def test_a_kill_at_any_statement_of_the_migration_loses_nothing(example, tmp_pat
         left_at[contents(folder / "records.sqlite")[0][0]] += 1
         assert migrated(folder) == whole
     print(f"{left_at.total()} kills, by the version that they left: {dict(left_at)}")
-    assert left_at.keys() >= {2, 3}
+    assert left_at.keys() >= {2, migrations.SCHEMA_VERSION}
 
 
 def test_new_records_need_no_copy(tmp_path):

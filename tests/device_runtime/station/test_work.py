@@ -16,7 +16,7 @@ from device_runtime.imaging.previews import encode_jpeg
 from device_runtime.model.bundle import load_bundle
 from device_runtime.records import entries
 from device_runtime.records.database import Database
-from device_runtime.station import intake
+from device_runtime.station import adding_fields
 from device_runtime.station.options import StationOptions
 from tests.support.bundles import repack
 from tests.support.drawn_data import field_jpeg
@@ -187,14 +187,14 @@ def test_another_slides_picture_is_counted_only_on_the_operators_word(reviewing)
 
 
 def test_finishing_waits_for_a_picture_that_is_being_screened(reviewing, monkeypatch):
-    began, may_end, screen = threading.Event(), threading.Event(), intake.screen_field
+    began, may_end, screen = threading.Event(), threading.Event(), adding_fields.screen_field
 
     def slow(*arguments, **options):
         began.set()
         may_end.wait()
         return screen(*arguments, **options)
 
-    monkeypatch.setattr(intake, "screen_field", slow)
+    monkeypatch.setattr(adding_fields, "screen_field", slow)
     with ThreadPoolExecutor() as pool:
         pool.submit(reviewing.upload, field_jpeg(2))
         began.wait()

@@ -1,0 +1,94 @@
+// Checking a thick film's white cells, field after field. They are what the parasites are divided by.
+
+import { _ } from "./language.js";
+import { byId, element, get, reporting, say, setText } from "./page.js";
+import { change, changes, isOpen, state } from "./state.js";
+
+const REACH = 0.7; // In white-cell diameters.
+let open = null; // The field, its picture's size, its cells as they now stand, and the keyboard's cursor.
+let asked = 0;
+
+const kept = () => open.cells.filter(({ struck }) => !struck);
+const progressPath = () => `/api/slides/${state.slideId}/white-cells`;
+
+export const whiteCircle = ({ x, y, struck, repeat }, diameter) =>
+  element("circle", { cx: x, cy: y, r: REACH * diameter, class: struck ? "white struck" : repeat ? "white repeat" : "white" });
+
+function draw() {
+  const { cells, diameter, cursor } = open;
+  const pointer = cursor ? [element("rect", { x: cursor.x - diameter / 4, y: cursor.y - diameter / 4, width: diameter / 2, height: diameter / 2 })] : [];
+  const svg = byId("white-picture").firstChild;
+  svg.replaceChildren(svg.firstChild, ...cells.map((cell) => whiteCircle(cell, diameter)), ...pointer);
+  setText("white-confirm-text", _("Confirm: {count} white cells", { count: kept().length }));
+}
+
+export async function openWhiteCells(field) {
+  byId("white-confirm").disabled = true;
+  const { width, height, white_cells: cells, white_cell_diameter: diameter } = await get(`/api/fields/${field.id}`);
+  open = { field, width, height, cells, diameter, cursor: null };
+  open.seen = kept().length;
+  setText("white-title", `${_("Field {number}", field)}: ${_("White cells")}`);
+  say("white-message", _("Tap a circle that holds no white cell, and any white cell that has no circle."));
+  // A field whose picture never arrived must not be confirmed unseen.
+  const image = element("image", { href: `/fields/${field.id}.jpg`, width, height });
+  image.addEventListener("load", () => image.isConnected && (byId("white-confirm").disabled = false));
+  byId("white-picture").replaceChildren(element("svg", { viewBox: `0 0 ${width} ${height}` }, image));
+  draw();
+  if (!byId("white-dialog").open) byId("white-dialog").showModal();
+  byId("white-picture").focus();
+}
+
+function toggle({ x, y }) {
+  const gap = (cell) => Math.hypot(cell.x - x, cell.y - y);
+  const [cell] = open.cells.filter((one) => gap(one) < REACH * open.diameter).sort((a, b) => gap(a) - gap(b));
+  if (cell?.added) open.cells.splice(open.cells.indexOf(cell), 1);
+  else if (cell) cell.struck = !cell.struck;
+  else if (x >= 0 && x <= open.width && y >= 0 && y <= open.height) open.cells.push({ x, y, added: true });
+  draw();
+}
+
+async function confirmField() {
+  if (byId("white-confirm").disabled) return;
+  byId("white-confirm").disabled = true;
+  try {
+    const { next } = await change(`/api/fields/${open.field.id}/white-cells`, { points: kept().map(({ x, y }) => [x, y]), seen: open.seen });
+    if (!next) byId("white-dialog").close();
+    else if (byId("white-dialog").open) await openWhiteCells(next);
+  } catch (error) {
+    if (error.answer) await openWhiteCells(open.field);
+    else byId("white-confirm").disabled = false;
+    say("white-message", error.message, true);
+  }
+}
+
+byId("white-picture").onclick = (event) => {
+  const toPicture = byId("white-picture").firstChild.getScreenCTM().inverse();
+  toggle(new DOMPoint(event.clientX, event.clientY).matrixTransform(toPicture));
+};
+byId("white-picture").onkeydown = reporting((event) => {
+  const step = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
+  if (!step && event.key !== " " && event.key !== "Enter") return;
+  event.preventDefault();
+  if (event.key === "Enter") return event.repeat || confirmField();
+  const { x, y } = (open.cursor ??= { x: open.width / 2, y: open.height / 2 });
+  if (!step) return event.repeat || toggle(open.cursor);
+  const moved = (from, way, size) => Math.max(0, Math.min(size, from + (way * open.diameter) / 2));
+  open.cursor = { x: moved(x, step[0], open.width), y: moved(y, step[1], open.height) };
+  draw();
+});
+byId("white-confirm").onclick = reporting(confirmField);
+byId("white-zoom").onclick = () => (byId("white-zoom").ariaPressed = byId("white-picture").classList.toggle("zoomed"));
+byId("check-white").onclick = reporting(async () => {
+  const { next } = await get(progressPath());
+  if (next) await openWhiteCells(next);
+});
+
+changes.addEventListener("slide", reporting(async () => {
+  const turn = ++asked;
+  if (state.slide.film !== "thick" || state.tab !== "review") return (byId("white-cells").hidden = true);
+  const { fields, unchecked } = await get(progressPath());
+  if (turn !== asked) return;
+  byId("white-cells").hidden = !fields;
+  byId("check-white").hidden = !(unchecked && isOpen());
+  setText("white-progress", _("Fields checked: {count} of {all}.", { count: fields - unchecked, all: fields }));
+}));
