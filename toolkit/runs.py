@@ -31,6 +31,7 @@ class RunMetrics(msgspec.Struct, frozen=True, kw_only=True):
     data: dict[str, DataPart]
     selected_features: list[int] | None
     factorised: bool = False
+    vgg16_shape: str | None = None
     feature_error: float | None = None
     threshold: float = 0.5
     best_head: str
@@ -52,6 +53,7 @@ class RunMetrics(msgspec.Struct, frozen=True, kw_only=True):
             data={"training": data.training, "validation": data.validation, "test": data.test},
             selected_features=best.provenance.selected_features,
             factorised=best.provenance.factorised,
+            vgg16_shape=best.provenance.vgg16_shape,
             feature_error=sample.feature_error,
             threshold=best.threshold,
             best_head=best.head_name,

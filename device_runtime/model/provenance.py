@@ -104,7 +104,8 @@ class Adaptation(msgspec.Struct, frozen=True, kw_only=True):
 class Provenance(msgspec.Struct, frozen=True, kw_only=True):
     """Screening needs none of this, so all of it may be missing."""
 
-    factorised: bool = False
+    factorised: bool = False  # Only 0.1.0 made these.
+    vgg16_shape: str | None = None  # Where it is not the paper's.
     selected_features: list[int] | None = None
     training_data: TrainingData | None = None
     test: HeldOutFigures | None = None

@@ -16,8 +16,6 @@ from toolkit.features import cached_features
 from toolkit.heads import PUBLISHED
 from toolkit.recipes.hub import download_weights
 from toolkit.recipes.paper import vgg16
-from toolkit.recipes.paper.factorising import factorise
-from toolkit.recipes.paper.low_rank import fit_pair
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +27,6 @@ def cells(tmp_path_factory):
 def weights(tmp_path, monkeypatch):
     """A VGG with three narrow convolutions, in the real file's layout."""
     monkeypatch.setattr(vgg16, "_BLOCKS", ((4,), (8, 24)))
-    monkeypatch.setattr(vgg16, "RANKS", (8, 16))
     rng, tensors = np.random.default_rng(0), {}
     for position, shape in ((0, (4, 3, 3, 3)), (3, (8, 4, 3, 3)), (5, (24, 8, 3, 3))):
         tensors[f"features.{position}.weight"] = rng.normal(0, 0.4, shape).astype(np.float32)
@@ -73,54 +70,30 @@ def test_selected_features_are_pruned_from_the_bundle(cells, weights, tmp_path):
     )
 
 
-def test_a_factorised_run_says_so_and_shares_nothing_with_a_whole_one(cells, weights, tmp_path):
-    train = (
-        "train",
-        "--recipe",
-        "paper",
-        "--data",
-        cells,
-        "--weights",
-        weights,
-        "--head",
-        "logistic",
-    )
-    assert "factorised" not in succeeds(*train, "--out", tmp_path / "whole")
-    assert "other data or settings" in refusal(*train, "--factorise", "--out", tmp_path / "whole")
-    assert "factorised" in succeeds(*train, "--factorise", "--out", tmp_path / "split")
-    assert "factorised" in (tmp_path / "split/report.html").read_text()
-    assert "go with --recipe paper" in refusal("train", "--factorise", "--out", tmp_path / "field")
-    extractors = set()
-    for name in ("whole", "split"):
-        assert 0 < json.loads((tmp_path / name / "metrics.json").read_text())["feature_error"] < 0.1
-        succeeds("export", tmp_path / name, "--out", tmp_path / "b.zip")
-        bundle = load_bundle(tmp_path / "b.zip")
-        assert bundle.manifest.factorised == (name == "split")
-        assert bundle.scorer.extractor.delegated
-        extractors.add(bundle.scorer.extractor.model)
-    assert len(extractors) == 2
+def test_a_cut_run_says_so_and_shares_nothing_with_one_of_another_shape(cells, weights, tmp_path):
+    run, bundle = tmp_path / "run", tmp_path / "b.zip"
+    train = ("train", "--recipe", "paper", "--data", cells, "--weights", weights, "--out", run)
+    cut = (*train, "--head", "svm", "--cut", "conv2_1", "--side")
+    assert "not the paper's" in succeeds(*cut, 40, "--select", "congruent", "--features", 6)
+    assert "VGG16 cut after conv2_1, at 40 pixels" in (run / "report.html").read_text()
+    metrics = json.loads((run / "metrics.json").read_text())
+    assert 0 < metrics["feature_error"] < 0.1
+    succeeds("export", run, "--out", bundle)
+    extractor = load_bundle(bundle).scorer.extractor
+    assert (extractor.input_shape, extractor.output_size) == ((40, 40, 3), 6)
+    unseen = json_of("evaluate", cells, "--bundle", bundle, "--unseen")["cells"]
+    assert unseen["confusion"] == metrics["heads"]["svm"]["confusion"]
+    assert "other data or settings" in refusal(*cut, 48, "--select", "congruent", "--features", 6)
+    assert "has only 24" in refusal(*cut, 40, "--select", "congruent")
+    assert "go with --recipe paper" in refusal("train", "--side", 64, "--out", tmp_path / "field")
 
 
-def test_at_full_rank_factorising_keeps_the_features_of_other_pictures(weights):
-    model, rng = vgg16.build_vgg16(weights), np.random.default_rng(0)
-    pictures = rng.random((6, 14, 14, 3), np.float32).repeat(16, axis=1).repeat(16, axis=2)
-    split = factorise(model, (12, 24), pictures[:4])
-    assert np.asarray(split(pictures[4:])) == pytest.approx(
-        model(pictures[4:]).numpy(), rel=0.02, abs=0.02
-    )
-
-
-def test_a_pair_is_fitted_to_the_patches_that_occur():
-    """No pair of rank 2 is near this kernel, but one is on patches that vary in two ways."""
-    rng = np.random.default_rng(0)
-    kernel = rng.standard_normal((3, 3, 6, 10), np.float32)
-    patches = rng.standard_normal((9000, 3, 2), np.float32) @ rng.random((2, 18), np.float32) + 1
-    responses = np.einsum("pxyc,yxcf->pf", patches.reshape(-1, 3, 3, 6), kernel)
-    pair = fit_pair(kernel, 2, patches[:8000].copy(), responses[:8000], np.eye(10, dtype="f4"))
-    between = patches[8000:] @ pair.down.reshape(18, 2)
-    found = np.einsum("pxk,xkf->pf", between, pair.across[0]) + pair.bias
-    wanted = responses[8000:].clip(0)
-    assert np.linalg.norm(found.clip(0) - wanted) < 0.05 * np.linalg.norm(wanted)
+def test_a_cut_network_gives_the_maxima_of_the_whole_ones_layer(weights):
+    pictures = np.random.default_rng(0).random((2, 40, 40, 3), np.float32)
+    whole = vgg16.build_vgg16(weights, vgg16.Shape(40))
+    maps = keras.Model(whole.input, whole.get_layer("conv2_1").output)(pictures).numpy()
+    cut = vgg16.build_vgg16(weights, vgg16.Shape(40, "conv2_1"))
+    assert 128 * cut(pictures).numpy() == pytest.approx(maps.max(axis=(1, 2)), rel=1e-4)
 
 
 def test_other_weights_are_refused(tmp_path):

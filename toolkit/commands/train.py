@@ -12,6 +12,7 @@ from toolkit.datasets.nih import fetch_nih_cells
 from toolkit.datasets.sources import load_sources
 from toolkit.evaluation.summaries import cells_line, fields_line
 from toolkit.heads import PUBLISHED
+from toolkit.recipes.paper.vgg16 import CONVOLUTIONS, SMALLEST_SIDE, Shape
 from toolkit.runs import REPORT, Run, RunMetrics
 
 
@@ -46,9 +47,15 @@ from toolkit.runs import REPORT, Run, RunMetrics
 @click.option("--select", type=click.Choice(["congruent"]), help="Paper recipe: select features.")
 @click.option("--features", type=click.IntRange(1, 512), help="How many to select.  [default: 64]")
 @click.option(
-    "--factorise",
-    is_flag=True,
-    help="Paper recipe: approximate VGG16 with about a third of the work.",
+    "--side",
+    type=click.IntRange(SMALLEST_SIDE, 224),
+    help="Paper recipe: the size of VGG16's input, in pixels.  [default: 224]",
+)
+@click.option(
+    "--cut",
+    type=click.Choice(CONVOLUTIONS),
+    metavar="conv1_1..conv5_3",
+    help="Paper recipe: end VGG16 after this convolution, and take each filter's maximum.",
 )
 @click.option(
     "--effort",
@@ -69,7 +76,8 @@ def train(
     split: str,
     select: str | None,
     features: int | None,
-    factorise: bool,
+    side: int | None,
+    cut: str | None,
     effort: float,
     weights: Path | None,
     seed: int,
@@ -77,8 +85,8 @@ def train(
     """Fit and evaluate a model. The run's folder gets metrics.json and report.html."""
     if features and not select:
         raise SmearkitError("--features goes with --select congruent")
-    if recipe == "field" and (select or factorise):
-        raise SmearkitError("--select and --factorise go with --recipe paper")
+    if recipe == "field" and (select or side or cut):
+        raise SmearkitError("--select, --side and --cut go with --recipe paper")
     if recipe == "field":
         _prepare_tensorflow_for_training()
     given = load_sources(data + more_data or [str(fetch_nih_cells())], negatives, classes)
@@ -100,7 +108,7 @@ def train(
             seed=seed,
             weights=weights,
             keep_features=(features or 64) if select else None,
-            factorised=factorise,
+            shape=Shape(side or 224, cut),
         )
     else:
         from toolkit.recipes.field.recipe import train_field
@@ -134,8 +142,8 @@ def _prepare_tensorflow_for_training() -> None:
 
 def _print(metrics: RunMetrics) -> None:
     click.echo(f"On the test part. Split: {metrics.split}.")
-    if metrics.factorised:
-        click.echo("VGG16 was factorised, so this approximates the paper's model.")
+    if metrics.vgg16_shape:
+        click.echo(f"This is not the paper's model, but VGG16 {metrics.vgg16_shape}.")
     for name, figures in metrics.heads.items():
         paper = f" (the paper's accuracy: {PUBLISHED[name][0]}%)" * (metrics.recipe == "paper")
         click.echo(f"{name}{paper}: {cells_line(figures)}")

@@ -19,15 +19,13 @@ from toolkit.datasets.splits import TRAINING, split_cells
 from toolkit.features import cached_features
 from toolkit.recipes.hub import download_weights
 from toolkit.recipes.paper import vgg16
-from toolkit.recipes.paper.vgg16 import PREPROCESSING
+from toolkit.recipes.paper.vgg16 import PUBLISHED_SHAPE, Shape
 
-_CALIBRATION_CELLS, _FACTORISING_CELLS = 128, 256
+_CALIBRATION_CELLS = 128
 _log = logging.getLogger(__name__)
 
 
-def calibration_cells(
-    cells: Sequence[LabelledCell], seed: int, count: int = _CALIBRATION_CELLS
-) -> list[LabelledCell]:
+def calibration_cells(cells: Sequence[LabelledCell], seed: int) -> list[LabelledCell]:
     """Cells taken in turn from every patient and class.
 
     They are training cells under both kinds of split, so both share one extractor and its cache.
@@ -39,33 +37,29 @@ def calibration_cells(
     for index in np.random.default_rng(seed).permutation(np.flatnonzero(usable)):
         groups[cells[index].patient, cells[index].parasitized].append(cells[index])
     in_turn = itertools.chain.from_iterable(itertools.zip_longest(*groups.values()))
-    return list(itertools.islice(filter(None, in_turn), count))
+    return list(itertools.islice(filter(None, in_turn), _CALIBRATION_CELLS))
 
 
 class PaperExtractor:
-    """VGG16+GAP. TensorFlow starts only for work that is not in the cache.
-
-    `factorised` concerns the int8 model alone: the float one is always the published network.
-    """
+    """VGG16 and its pooling. TensorFlow starts only for work that is not in the cache."""
 
     def __init__(
         self,
         cells: Sequence[LabelledCell],
         weights: Path | None,
         seed: int,
-        *,
-        factorised: bool = False,
+        shape: Shape = PUBLISHED_SHAPE,
     ) -> None:
-        self._weights, self._factorised = weights or download_weights(vgg16.HUB_MODEL), factorised
-        count = _FACTORISING_CELLS if factorised else _CALIBRATION_CELLS
-        self._calibration = calibration_cells(cells, seed, count)
+        self._weights, self._shape = weights or download_weights(vgg16.HUB_MODEL), shape
+        self._calibration = calibration_cells(cells, seed)
         with self._weights.open("rb") as file:
-            self._weights_id = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-        self.identity = self._weights_id + f"-{short_hash(repr(vgg16.RANKS).encode())}" * factorised
+            self.identity = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        if shape != PUBLISHED_SHAPE:
+            self.identity += f"-{shape.side}-{shape.cut}"
 
     @cached_property
     def keras_model(self) -> Any:
-        return vgg16.build_vgg16(self._weights)
+        return vgg16.build_vgg16(self._weights, self._shape)
 
     @cached_property
     def int8_model(self) -> bytes:
@@ -73,27 +67,22 @@ class PaperExtractor:
         path = cache_dir() / "extractors" / f"vgg16-{self.identity}-{cells_id}.tflite"
         if not path.exists():
             from export.quantising import to_int8
-            from toolkit.recipes.paper.factorising import factorise
 
-            inputs = PREPROCESSING([cell.pixels() for cell in self._calibration])
-            model = self.keras_model
-            if self._factorised:
-                model = factorise(model, vgg16.RANKS, inputs)
-            inputs = inputs[:_CALIBRATION_CELLS]
+            inputs = self._shape.preprocessing([cell.pixels() for cell in self._calibration])
             _log.info("Quantising VGG16 on %d cells", len(inputs))
-            write_atomically(path, to_int8(model, inputs))
+            write_atomically(path, to_int8(self.keras_model, inputs))
         return path.read_bytes()
 
     def int8_features(self, cells: Sequence[LabelledCell]) -> Array:
-        """(cells, 512), exactly as the Pi computes them."""
-        network = Network(self.int8_model)
-        return cached_features(cells, PREPROCESSING, network, short_hash(self.int8_model))
+        """(cells, features), exactly as the Pi computes them."""
+        network, name = Network(self.int8_model), short_hash(self.int8_model)
+        return cached_features(cells, self._shape.preprocessing, network, name)
 
     def float_features(self, cells: Sequence[LabelledCell]) -> Array:
         def extract(inputs: Array) -> Array:
             return np.asarray(self.keras_model.predict_on_batch(inputs))
 
-        return cached_features(cells, PREPROCESSING, extract, f"float-{self._weights_id}")
+        return cached_features(cells, self._shape.preprocessing, extract, f"float-{self.identity}")
 
 
 def short_hash(content: bytes) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from device_runtime.errors import SmearkitError
 from device_runtime.model.bundle import load_bundle
 from device_runtime.model.provenance import HeldOutFigures, Provenance
 from export.bundling import CheckSample, TrainedModel
@@ -17,7 +18,7 @@ from toolkit.evaluation.metrics import cell_metrics
 from toolkit.evaluation.run_report import run_report
 from toolkit.heads import PUBLISHED, new_head
 from toolkit.recipes.paper.extractor import PaperExtractor
-from toolkit.recipes.paper.vgg16 import PREPROCESSING
+from toolkit.recipes.paper.vgg16 import PUBLISHED_SHAPE, Shape
 from toolkit.runs import Run, RunMetrics, fingerprint
 from toolkit.selection import CongruentFeatureSelector
 
@@ -35,11 +36,13 @@ def train_paper(
     seed: int = 0,
     weights: Path | None = None,
     keep_features: int | None = None,
-    factorised: bool = False,
+    shape: Shape = PUBLISHED_SHAPE,
 ) -> RunMetrics:
     """Fit one head or all five into `run`, and return its metrics."""
+    if (keep_features or 0) > shape.features:
+        raise SmearkitError(f"--features {keep_features}: VGG16 {shape} has only {shape.features}")
     parts, method = divide(Part(list(cells), []), split, seed)
-    extractor = PaperExtractor(cells, weights, seed, factorised=factorised)
+    extractor = PaperExtractor(cells, weights, seed, shape)
     data = [(cell.digest, cell.parasitized) for cell in cells]
     settings = fingerprint("paper", data, method, seed, keep_features, extractor.identity)
     earlier_heads = run.claim(settings)
@@ -75,7 +78,7 @@ def train_paper(
             validation_accuracy=float(np.mean(calls == parts[VALIDATION].labels)),
         )
         provenance = Provenance(
-            factorised=factorised,
+            vgg16_shape=None if shape == PUBLISHED_SHAPE else str(shape),
             selected_features=None if selected is None else selected.tolist(),
             training_data=describe_split(parts, method),
             test=HeldOutFigures(figures),
@@ -86,7 +89,7 @@ def train_paper(
             estimator,
             extractor.int8_model,
             finder,
-            PREPROCESSING,
+            shape.preprocessing,
             provenance=provenance,
         )
         run.save_model(model, sample)
