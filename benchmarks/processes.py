@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from device_runtime.errors import SmearkitError
 
@@ -33,13 +34,14 @@ class Cost:
     peak_mb: float | None  # None on Windows.
 
 
-def run_fresh(code: str, *arguments: str) -> Cost:
+def run_fresh(code: str, *arguments: str, cwd: Path | None = None) -> Cost:
     start = time.perf_counter()
     finished = subprocess.run(
         [sys.executable, "-c", _REPORT_PEAK + code, *arguments],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,
+        cwd=cwd,
     )
     seconds = time.perf_counter() - start
     messages, _, peak = finished.stderr.rpartition("\npeak ")
@@ -51,5 +53,8 @@ def run_fresh(code: str, *arguments: str) -> Cost:
     return Cost(seconds, peak_bytes and peak_bytes / 1e6)
 
 
-def run_smearkit(*arguments: str) -> Cost:
-    return run_fresh("import runpy; runpy.run_module('toolkit', run_name='__main__')", *arguments)
+def run_smearkit(*arguments: str, cwd: Path | None = None) -> Cost:
+    """A copy of smearkit in `cwd` comes before the installed one."""
+    return run_fresh(
+        "import runpy; runpy.run_module('toolkit', run_name='__main__')", *arguments, cwd=cwd
+    )

@@ -1,5 +1,8 @@
 """Load any model file of the study as a function, on one thread."""
 
+import statistics
+import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -44,6 +47,16 @@ def load_contender(path: Path) -> tuple[Callable[[Any], Any], Any]:
     from device_runtime.model.head import load_head
 
     return load_head(path.suffix.removeprefix("."), path.read_bytes()), features
+
+
+def seconds_per_cell(path: Path) -> float:
+    """Processor time, which other work disturbs least. The median of at least five runs."""
+    model, example = load_contender(path)
+    model(example)
+    runs: list[float] = []
+    while len(runs) < 5 or sum(runs) < 0.5:
+        runs.append(timeit.timeit(lambda: model(example), number=1, timer=time.thread_time))
+    return statistics.median(runs) / len(example)
 
 
 def _bundle_contender(path: Path) -> tuple[Callable[[Any], Any], Any]:

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from device_runtime.imaging.pictures import PictureSource
@@ -12,15 +12,17 @@ from device_runtime.screening.field import screen_field
 STAGES = ("decode", "quality", "find", "crop", "extract", "head")
 
 
-def time_stages(bundle: Bundle, source: PictureSource) -> tuple[dict[str, float], int]:
+def time_stages(
+    bundle: Bundle, source: PictureSource, clock: Callable[[], float] = time.perf_counter
+) -> tuple[dict[str, float], int]:
     """One field's seconds in each stage and in `total`, and its number of cells."""
     seconds: dict[str, float] = defaultdict(float)
 
     @contextmanager
     def stopwatch(stage: str) -> Iterator[None]:
-        start = time.perf_counter()
+        start = clock()
         yield
-        seconds[stage] += time.perf_counter() - start
+        seconds[stage] += clock() - start
 
     with stopwatch("total"):
         cells = len(screen_field(bundle, source, stopwatch).scores)

@@ -3,20 +3,17 @@
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import joblib
-import keras
 import numpy as np
-import tensorflow as tf
 
+from benchmarks.study.networks import nlm_shaped, to_float
 from benchmarks.study.onnx_peer import write_onnx
 from device_runtime.imaging.pictures import read_picture
 from device_runtime.model.bundle import DEFAULT_BUNDLE, load_bundle
 from device_runtime.model.candidates import find_candidates
 from device_runtime.model.network import Network
 from device_runtime.screening.field import find_cells
-from export.quantising import converter_for, to_int8
 from export.transpiling import reference_scores, transpile
 from toolkit.datasets.cells import LabelledCell
 from toolkit.datasets.splits import TEST, Part, divide
@@ -24,8 +21,10 @@ from toolkit.evaluation.metrics import score_cells
 from toolkit.features import cached_features
 from toolkit.recipes.paper.extractor import PaperExtractor, calibration_cells, short_hash
 from toolkit.recipes.paper.recipe import CHECK_CELLS
-from toolkit.recipes.paper.vgg16 import PREPROCESSING
+from toolkit.recipes.paper.vgg16 import PUBLISHED_SHAPE
 from toolkit.runs import Run
+
+PREPROCESSING = PUBLISHED_SHAPE.preprocessing
 
 
 def write_models(folder: Path, cells: Sequence[LabelledCell], run: Run, pruned: Run) -> None:
@@ -34,16 +33,12 @@ def write_models(folder: Path, cells: Sequence[LabelledCell], run: Run, pruned: 
     vgg = extractor.keras_model
     vgg.save(folder / "vgg16-float32.keras")
     (folder / "vgg16-int8.tflite").write_bytes(extractor.int8_model)
-    (folder / "vgg16-float32.tflite").write_bytes(_to_float(vgg))
-    (folder / "vgg16-float16.tflite").write_bytes(_to_float(vgg, half=True))
+    (folder / "vgg16-float32.tflite").write_bytes(to_float(vgg))
+    (folder / "vgg16-float16.tflite").write_bytes(to_float(vgg, half=True))
     write_onnx(
         vgg, PREPROCESSING([cell.pixels() for cell in calibration_cells(cells, 0)[:4]]), folder
     )
-    (folder / "nlm-shape-float32.tflite").write_bytes(_to_float(_nlm_shaped()))
-    mobilenet = keras.applications.MobileNet(weights=None)
-    (folder / "mobilenet-int8.tflite").write_bytes(
-        to_int8(mobilenet, PREPROCESSING([cells[0].pixels()]))
-    )
+    (folder / "nlm-shape-float32.tflite").write_bytes(nlm_shaped())
 
     for name in run.metrics().heads:
         model, sample = run.load_model(name)
@@ -122,21 +117,3 @@ def pruning_difference(folder: Path, cells: Sequence[LabelledCell], pruned: Run)
             float(np.abs(scores - reference_scores(model.estimator, whole[:, selected])).max()),
         )
     return worst
-
-
-def _to_float(model: Any, *, half: bool = False) -> bytes:
-    with converter_for(model) as converter:
-        if half:
-            converter.optimizations = [tf.lite.Optimize.DEFAULT]
-            converter.target_spec.supported_types = [tf.float16]
-        return bytes(converter.convert())
-
-
-def _nlm_shaped() -> Any:
-    """NLM Malaria Screener's layers, with random weights and, in its favour, no padding."""
-    maps = cell = keras.Input((44, 44, 3))
-    for filters in (16, 32, 64, 128, 256):
-        maps = keras.layers.Conv2D(filters, 3, activation="relu")(maps)
-        if filters in (32, 128):
-            maps = keras.layers.MaxPooling2D()(maps)
-    return keras.Model(cell, keras.layers.Dense(2)(keras.layers.GlobalAveragePooling2D()(maps)))
