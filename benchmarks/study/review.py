@@ -46,7 +46,7 @@ def read_laboratory(folder: Path, screened: Screened) -> Laboratory:
     return Laboratory(np.array(parasitized), np.array(others))
 
 
-def _table(heads: Sequence[str], rows: Iterator[Sequence[str]]) -> None:
+def print_table(heads: Sequence[str], rows: Iterator[Sequence[str]]) -> None:
     click.echo(f"| {' | '.join(heads)} |\n|---|{'--:|' * (len(heads) - 1)}")
     for row in rows:
         click.echo(f"| {' | '.join(row)} |")
@@ -96,11 +96,11 @@ def review(
         bundle = load_bundle(bundle_path)
         results = {folder: _screen(bundle, folder) for folder in folders}
     laboratories = {folder: read_laboratory(folder, results[folder]) for folder in folders}
-    _table(
+    print_table(
         ("Laboratory", "Labelled, %", "Before review", "Interval, %"),
         (_before_review(x.name, results[x], laboratories[x]) for x in folders),
     )
-    _table(
+    print_table(
         (
             *("Laboratory", "True, %", "Interval holds, %", "Within 25% of slide / blood, %"),
             *("Confirmed, %", "Median interval, %", "Looks: mean / most", "Taps"),
