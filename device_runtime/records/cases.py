@@ -12,10 +12,12 @@ from device_runtime.records.search import folded
 _ACROSS_MIDNIGHT = 6 * 3600
 _SAME_FOR_A_VISIT = ("age_years", "sex", "visit", "follow_up_day")
 _OTHERS = """
-    SELECT slides.* FROM listing INDEXED BY listing_by_sample CROSS JOIN slides ON id = slide_id
-    WHERE sample_key = ? AND station_id = ? AND (film, by_eye) != (?, ?)
-    AND NOT (voided OR set_aside)
-    AND (abs(julianday(started_on) - julianday(?)) <= 1 OR uid = ? OR beside = ?)
+    SELECT * FROM slides WHERE id IN (
+        SELECT slide_id FROM listing
+        WHERE sample_key = ? AND started_on BETWEEN date(?, '-1 day') AND date(?, '+1 day')
+        UNION SELECT id FROM slides WHERE uid = ?
+        UNION SELECT id FROM slides WHERE beside = ?
+    ) AND +station_id = ? AND (film, by_eye) != (?, ?) AND NOT (voided OR set_aside)
 """
 
 
@@ -32,9 +34,10 @@ def case_of(database: Database, slide: Slide) -> list[Slide]:
 
 
 def _other_films(database: Database, slide: Slide) -> list[Slide]:
-    key = folded(slide.sample_id), slide.station_id, slide.film, slide.by_eye
-    others = database.select(Slide, _OTHERS, *key, slide.started_at[:10], slide.beside, slide.uid)
-    return [other for other in others if _is_one_visit(slide, other)]
+    sample, day = folded(slide.sample_id), slide.started_at[:10]
+    links, way = (slide.beside, slide.uid), (slide.film, slide.by_eye)
+    others = database.select(Slide, _OTHERS, sample, day, day, *links, slide.station_id, *way)
+    return [x for x in others if folded(x.sample_id) == sample and _is_one_visit(slide, x)]
 
 
 def _is_one_visit(one: Slide, other: Slide) -> bool:

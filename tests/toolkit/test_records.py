@@ -141,6 +141,13 @@ def test_an_id_that_is_used_again_for_another_visit_is_another_case(tmp_path, wh
     assert counts_of(tmp_path, "--month", "2027-02").get("positive") == (None, "1")[cases - 1]
 
 
+def test_films_that_were_joined_by_mistake_are_parted_by_amending_an_id(tmp_path):
+    with opened(tmp_path) as records:
+        count_by_eye(records, "1", COUNTED)
+        records.corrections.amend(read_slide(records, "1", beside=1), {"sample_id": "7"}, STAMP)
+    assert counts_of(tmp_path)["examined"] == "2"
+
+
 def test_a_void_film_leaves_its_case_and_another_stations_never_joins_it(tmp_path):
     with opened(tmp_path / "a") as records, opened(tmp_path / "b") as other:
         records.corrections.set_voided(count_by_eye(records, "1", COUNTED), True, STAMP)

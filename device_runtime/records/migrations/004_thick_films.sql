@@ -8,6 +8,8 @@ ALTER TABLE slides ADD COLUMN tally_keys TEXT NOT NULL DEFAULT '';
 
 -- The uid of the sample's other film, if this one was started from it.
 ALTER TABLE slides ADD COLUMN beside TEXT;
+CREATE INDEX slides_by_other_film ON slides (beside) WHERE beside IS NOT NULL;
+CREATE INDEX listing_by_visit ON listing (sample_key, started_on);
 
 -- A thick field's cells are its candidates. This JSON has its white cells; see rows.ThickField.
 ALTER TABLE fields ADD COLUMN thick TEXT;

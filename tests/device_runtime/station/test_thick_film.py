@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
+from benchmarks.study.made_up_slides import add_field
 from device_runtime.cameras.focus import focus_level
 from device_runtime.counting.films import Film
 from device_runtime.model.bundle import load_bundle
@@ -135,6 +136,19 @@ def test_the_demonstration_camera_shows_the_film_that_is_at_the_bench(tmp_path, 
             assert operator.do(f"{operator.path}/capture")["reason"] is None
             assert operator.slide["result"]["drawn"]
             operator.do(f"{operator.path}/finish")
+
+
+def test_hands_free_stops_where_the_rules_ask_for_a_review(operator, slide):
+    def switched_on():
+        return operator.do(f"{operator.path}/hands-free", on=True)["on"]
+
+    add_field(operator.records, 1, seed=1, cells=150, flags=100, white_cells=range(199))
+    assert switched_on()
+    add_field(operator.records, 1, seed=2, white_cells=[199])
+    assert not switched_on()
+    operator.review(lambda _: "not_parasite")
+    assert operator.slide["result"]["next_step"].endswith("if no parasite is seen: 98.")
+    assert switched_on()
 
 
 def test_the_focus_meter_follows_a_thick_films_few_edges():
