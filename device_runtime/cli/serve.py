@@ -52,6 +52,11 @@ from device_runtime.system.machine import pi_model
 @click.option(
     "--unattended", is_flag=True, help="Show a failed start in the browser, for a minute."
 )
+@click.option(
+    "--allow-no-model",
+    is_flag=True,
+    help="If the bundle cannot be used, start all the same, for thick films and counting by eye.",
+)
 def serve(
     camera: str,
     bundle_path: Path | None,
@@ -66,6 +71,7 @@ def serve(
     shutdown_command: str | None,
     notice_file: Path | None,
     unattended: bool,
+    allow_no_model: bool,
 ) -> None:
     """Run the screening station: capture, review and records in a browser."""
     shutdown = shlex.split(shutdown_command or ("systemctl poweroff" if pi_model() else ""))
@@ -80,4 +86,5 @@ def serve(
         pin_file=pin_file,
         reserved_bytes=reserve_mb * 10**6,
         unattended=unattended,
+        allow_no_model=allow_no_model,
     )

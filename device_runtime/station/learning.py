@@ -63,6 +63,8 @@ class Learning:
         self._wake.set()
 
     def _work(self) -> None:
+        if self._models.problem:
+            return
         self._track_record.refresh(self._models.in_use)
         while not self._closing:
             if self._models.state.wanted:

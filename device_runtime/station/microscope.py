@@ -12,7 +12,7 @@ from device_runtime.cameras.feed import Frame, LiveFeed
 from device_runtime.cameras.interface import HARDWARE, Camera
 from device_runtime.cameras.shading import correct_shading, measure_shading
 from device_runtime.counting.thick_film import ThickResult
-from device_runtime.errors import SmearkitError
+from device_runtime.errors import BundleError, SmearkitError
 from device_runtime.imaging.pictures import NamedPicture, fields_in
 from device_runtime.model.bundle import Bundle
 from device_runtime.records.records import Records
@@ -33,7 +33,7 @@ class Microscope:
     def __init__(
         self,
         records: Records,
-        bundle: Bundle,
+        bundle: Bundle | BundleError,
         connect: Callable[[], Camera],
         reserved_bytes: int = RESERVED_BYTES,
         thick_bundle: Path | None = None,

@@ -48,10 +48,17 @@ class ModelState(msgspec.Struct, frozen=True):
 
 
 class Models:
-    def __init__(self, database: Database, given: Bundle, thick_path: Path | None = None) -> None:
-        self._thick_path = thick_path
+    """`given` may be why there is none. What was adapted then waits for that bundle's return."""
+
+    def __init__(
+        self, database: Database, given: Bundle | BundleError, thick_path: Path | None = None
+    ) -> None:
         self._database, self._given, self._lock = database, given, threading.RLock()
+        self._thick_path = thick_path
         self._loaded: dict[str, Bundle] = {}
+        if isinstance(given, BundleError):
+            self.state = ModelState("")
+            return
         stored = database.setting(_SETTING)
         self.state = msgspec.convert(stored, ModelState) if stored else ModelState(given.identity)
         state = self.state
@@ -61,6 +68,23 @@ class Models:
             self._change(renewal=Renewal.UNDER_WAY if renew else None, wanted=bool(renew))
         elif state.offer and not self.find(state.offer):
             self._change(offer=None)
+
+    @property
+    def problem(self) -> str:
+        """Why thin films cannot be screened, if they cannot."""
+        if isinstance(self._given, Bundle):
+            return ""
+        return _(
+            "The thin-film model cannot be used ({cause}). Read a thick film, or count by eye, "
+            "and tell the person who set up the station.",
+            cause=self._given,
+        )
+
+    @property
+    def _thin(self) -> Bundle:
+        if isinstance(self._given, BundleError):
+            raise BundleError(self.problem)
+        return self._given
 
     def _change(self, **values: object) -> None:
         with self._lock:
@@ -73,8 +97,8 @@ class Models:
 
     def find(self, identity: str) -> Bundle | None:
         """None if this station does not have that bundle, or no longer has it whole."""
-        if identity == self._given.identity:
-            return self._given
+        if identity == self._thin.identity:
+            return self._thin
         with self._lock:
             if identity not in self._loaded:
                 # A restored slide names its bundle in another station's words.
@@ -93,7 +117,7 @@ class Models:
     @property
     def in_use(self) -> Bundle:
         """For slides that are started from now on."""
-        return next(filter(None, map(self.find, self.state.accepted[-1:])), self._given)
+        return next(filter(None, map(self.find, self.state.accepted[-1:])), self._thin)
 
     @cached_property
     def thick(self) -> Bundle:

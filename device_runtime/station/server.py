@@ -16,9 +16,9 @@ from waitress.server import create_server
 
 from device_runtime.cameras.choice import choose_camera
 from device_runtime.counting.films import Film
-from device_runtime.errors import SmearkitError
+from device_runtime.errors import BundleError, SmearkitError
 from device_runtime.health.faults import noting_faults
-from device_runtime.model.bundle import load_bundle
+from device_runtime.model.bundle import Bundle, load_bundle
 from device_runtime.records.database import Database
 from device_runtime.records.records import Records
 from device_runtime.station.access import PinGate, is_loopback, read_pin
@@ -48,6 +48,7 @@ def run_station(
     pin_file: Path | None = None,
     reserved_bytes: int,
     unattended: bool = False,
+    allow_no_model: bool = False,
 ) -> None:
     """`unattended` shows a failed start in the browser for a minute, before it is raised."""
     os.umask(0o077)
@@ -55,7 +56,7 @@ def run_station(
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with ExitStack() as stack:
         try:
-            connect, bundle = choose_camera(camera), load_bundle(bundle_path, Film.THIN)
+            connect, bundle = choose_camera(camera), _thin_bundle(bundle_path, allow_no_model)
             stack.enter_context(_only_station(data_dir))
             stack.enter_context(noting_faults(data_dir))
             database = stack.enter_context(closing(Database(data_dir)))
@@ -75,6 +76,16 @@ def run_station(
                 threading.Event().wait(_RETRY_SECONDS)
             raise
         _serve(create_app(microscope, options, gate), address)
+
+
+def _thin_bundle(path: Path | None, allow_no_model: bool) -> Bundle | BundleError:
+    try:
+        return load_bundle(path, Film.THIN)
+    except BundleError as error:
+        if not allow_no_model:
+            raise
+        _log.error("%s", error)
+        return error
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from flask import Blueprint, Response, request
 
 from device_runtime.counting.own_rates import SlideMeasures
+from device_runtime.errors import SmearkitError
 from device_runtime.reports.adapting import before_and_after, word_refusal
 from device_runtime.reports.languages import N_, _
 from device_runtime.reports.track_record import own_rates_lines, word_change
@@ -22,7 +23,14 @@ def model_notice(microscope: Microscope) -> str:
     """What the operator should know on every page."""
     renewal, change = microscope.models.state.renewal, microscope.track_record.rates.change
     return " ".join(
-        filter(None, [renewal and _(_RENEWALS[renewal]), change and word_change(change)])
+        filter(
+            None,
+            [
+                microscope.models.problem,
+                renewal and _(_RENEWALS[renewal]),
+                change and word_change(change),
+            ],
+        )
     )
 
 
@@ -52,9 +60,18 @@ def learning_routes(microscope: Microscope) -> Blueprint:
 
     @routes.after_app_request
     def keep_rates_current(response: Response) -> Response:
-        if request.method == "POST" and request.blueprint in _CHANGING_SLIDES:
+        if (
+            request.method == "POST"
+            and request.blueprint in _CHANGING_SLIDES
+            and not models.problem
+        ):
             microscope.track_record.keep_current(models.in_use)
         return response
+
+    @routes.before_request
+    def require_a_model() -> None:
+        if models.problem:
+            raise SmearkitError(models.problem)
 
     @routes.get("/api/model")
     def model() -> Json:

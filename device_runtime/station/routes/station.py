@@ -64,7 +64,7 @@ def station_routes(microscope: Microscope, options: StationOptions) -> Blueprint
             "camera": _camera_json(microscope),
             "hands_free": microscope.hands_free.slide_id is not None,
             "hands_free_message": microscope.hands_free.message,
-            "bundle": microscope.bundle.name,
+            "bundle": None if microscope.models.problem else microscope.bundle.name,
             "free_bytes": microscope.intake.free_bytes,
             "max_upload_bytes": MAX_UPLOAD_BYTES,
             "can_shut_down": bool(options.shutdown_command),
@@ -86,13 +86,13 @@ def station_routes(microscope: Microscope, options: StationOptions) -> Blueprint
 
     @routes.get("/health-report.txt")
     def download_health_report() -> Response:
-        data_dir, bundle = records.database.data_dir, microscope.bundle
+        data_dir = records.database.data_dir
         with reporting:  # Two at once would spoil each other's benchmark.
             findings = [
-                *check_software(lambda: bundle, data_dir),
+                *check_software(lambda: microscope.bundle, data_dir),
                 *check_hardware(microscope.feed, data_dir, RESERVED_BYTES),
             ]
-            text = health_report(findings, lambda: bundle, data_dir)
+            text = health_report(findings, lambda: microscope.bundle, data_dir)
         saved_as = {"Content-Disposition": "attachment; filename=smearkit-health.txt"}
         return Response(text, mimetype="text/plain", headers=saved_as)
 

@@ -43,8 +43,9 @@ function show(answer) {
 
 changes.addEventListener("status", reporting(async () => {
   showText("model-notice", state.status.model_notice);
-  const { revision } = state.status;
-  if (state.view !== "station") seenRevision = null;
+  const { revision, bundle } = state.status;
+  byId("learning").hidden = !bundle;
+  if (state.view !== "station" || !bundle) seenRevision = null;
   else if (!asking && (revision !== seenRevision || model?.progress != null)) {
     [asking, seenRevision] = [true, revision];
     await get("/api/model").then(show).finally(() => (asking = false));

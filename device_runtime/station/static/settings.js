@@ -15,7 +15,7 @@ changes.addEventListener("status", () => {
     [_("Station's id"), station.id],
     [_("Camera"), camera.identity || camera.problem],
     [_("Light"), camera.has_blank ? _("set from a blank field") : _("not set from a blank field")],
-    [_("Model"), bundle],
+    [_("Model"), bundle ?? "–"],
     [_("Free space"), _("{size} GB", { size: number(free / 1e9, { maximumFractionDigits: 1 }) })],
   ]);
   byId("shut-down").hidden = !canShutDown;

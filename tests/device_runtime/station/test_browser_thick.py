@@ -16,7 +16,9 @@ SCREENSHOTS = os.environ.get("SMEARKIT_SCREENSHOTS")
 
 @pytest.fixture
 def station(tmp_path):
-    with served(tmp_path, "--camera", "none") as running:
+    """It has neither a camera nor a model for thin films."""
+    lacking = "--camera", "none", "--bundle", tmp_path / "lost.zip", "--allow-no-model"
+    with served(tmp_path, *lacking) as running:
         yield running
 
 
@@ -59,10 +61,16 @@ def test_the_tally_counter_loses_no_press_while_the_station_is_out_of_reach(page
     page.get_by_role("link", name="Read this sample's thin film").tap()
     expect(page.locator("[name=sample_id]")).to_have_value("KE-1")
     expect(page.get_by_label("Thin film")).to_be_checked()
+    page.get_by_role("button", name="Start").tap()
+    expect(page.locator("#toast")).to_contain_text("thin-film model cannot be used")
+    page.get_by_label("Thick film").check()
     start(page)
     page.locator("#tab-result").tap()
     expect(page.locator("#other-films")).to_contain_text("about 3,000 per µL")
     assert station.ask("/api/slides/2")["beside"] == station.ask("/api/slides/1")["uid"]
+    page.locator("#nav-station").tap()
+    expect(page.locator("#model-notice")).to_contain_text("lost.zip")
+    expect(page.locator("#learning")).to_be_hidden()
 
 
 def test_a_thick_film_is_reviewed_and_its_white_cells_corrected(page, station):

@@ -1,5 +1,6 @@
 import pytest
 
+from device_runtime.errors import BundleError
 from device_runtime.station.options import StationOptions
 from tests.support.drawn_data import field_jpeg
 from tests.support.records import csv_rows
@@ -78,3 +79,24 @@ def test_a_follow_up_lists_both_films_of_the_first_visit(operator):
         operator.do(f"{operator.path}/finish")
     history = operator.client.get(f"{operator.path}/history").json
     assert ([one["id"] for one in history["series"]], history["other_films"]) == ([1, 2, 3], [])
+
+
+def test_with_a_damaged_bundle_the_station_still_counts_and_forgets_nothing(tmp_path, bundle):
+    with station(tmp_path, bundle) as operator:
+        operator.start()
+        operator.upload(field_jpeg(1))
+        stored = {"given": bundle.identity, "accepted": ["adapted"]}
+        operator.records.store_setting("models", stored)
+    with station(tmp_path, BundleError("b.zip: truncated")) as operator:
+        operator.path = "/api/slides/1"
+        assert "b.zip: truncated" in operator.client.get("/api/status").json["model_notice"]
+        for path in f"{operator.path}/upload", "/api/model/adapt":
+            assert "count by eye" in operator.send(path, field_jpeg(2)).json["error"]
+        assert operator.review(lambda _: "not_parasite")
+        operator.do(f"{operator.path}/finish")
+        assert "count by eye" in operator.send("/api/slides", sample_id="S2").json["error"]
+        operator.start(by_eye=True)
+        press(operator, "pw")
+        operator.do(f"{operator.path}/finish")
+        assert "b.zip: truncated" in operator.client.get("/health-report.txt").text
+        assert operator.records.setting("models") == stored
