@@ -9,7 +9,7 @@ import sqlite3
 import subprocess
 import sys
 import zipfile
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -32,10 +32,12 @@ class FolderPi(Pi):
 
     def __init__(self, root):
         super().__init__(root, user=None)
-        self.commands = []
+        self.commands, self.missing = [], None
 
     def system(self, *command):
         self.commands.append(" ".join(command))
+        if self.missing in command:
+            raise subprocess.CalledProcessError(5, command)
         wanted = self.root / "etc/systemd/system/multi-user.target.wants"
         for unit in (word for word in command if word.startswith("smearkit")):
             if "disable" in command:
@@ -45,7 +47,8 @@ class FolderPi(Pi):
                 (wanted / unit).symlink_to(f"../{unit}")
 
     def ask(self, *command):
-        self.system(*command)
+        with suppress(subprocess.CalledProcessError):
+            self.system(*command)
         return ""
 
 
@@ -143,7 +146,9 @@ def untried(monkeypatch):
     monkeypatch.setattr(trial, "serve_pages", lambda *_, **__: None)
 
 
-def test_a_hotspot_that_is_no_longer_asked_for_goes_at_once(pi, untried):
+@pytest.mark.parametrize("missing", [None, "NetworkManager.service"])
+def test_a_hotspot_that_is_no_longer_asked_for_goes_at_once(pi, untried, missing):
+    pi.missing = missing
     boot.run(pi)
     assert len(list(pi.root.glob("etc/**/smearkit-hotspot*"))) == 3
     succeeds("flash", pi.payload.parent, "--no-hotspot")
@@ -151,6 +156,12 @@ def test_a_hotspot_that_is_no_longer_asked_for_goes_at_once(pi, untried):
     assert not list(pi.root.glob("etc/**/smearkit-hotspot*"))
     assert "systemctl --no-block try-restart NetworkManager.service" in pi.commands
     assert "--host 127.0.0.1" in (pi.root / RELEASE_FILES[1]).read_text()
+
+
+def test_a_failure_after_the_switch_is_not_called_a_failed_update(pi, untried):
+    pi.missing = "enable"
+    boot.run(pi)
+    assert (pi.home / "notice.txt").read_text().startswith("The Pi's settings could not")
 
 
 def test_a_new_passphrase_counts_from_this_boot(pi, untried):

@@ -8,6 +8,8 @@ from .records_guard import RecordsGuard
 from .releases import install_release, remove_unused
 from .services import configure, create_account, keep_journal
 
+_UPDATE_FAILED = "The update failed, and the earlier version is still in use"
+_SET_UP_FAILED = "The Pi's settings could not all be changed"
 # Never the station's own output, which could name a patient, nor NetworkManager's.
 _SHARED_JOURNAL = (
     *("_TRANSPORT=kernel", *(f"PRIORITY={level}" for level in range(5))),
@@ -42,7 +44,7 @@ def run(pi: Pi) -> None:
         try:
             step(pi)
         except Exception as error:  # Whatever it was, the current release must still start.
-            notice = f"The update failed, and the earlier version is still in use: {error}"
+            notice = f"{_UPDATE_FAILED if step is _update else _SET_UP_FAILED}: {error}"
             pi.log(f"FAILED: {notice if pi.current.exists() else error}")
     pi.write(pi.home / "notice.txt", notice)
     if pi.current.exists():

@@ -99,7 +99,7 @@ def _remove_hotspot(pi: Pi) -> None:
     if connection.exists():
         connection.unlink()
         # It connects by itself, so it has opened the hotspot already, or is about to.
-        pi.system("systemctl", "--no-block", "try-restart", "NetworkManager.service")
+        pi.ask("systemctl", "--no-block", "try-restart", "NetworkManager.service")
     if unit.exists():
         pi.system("systemctl", "disable", "--now", _HOTSPOT)
         unit.unlink()
