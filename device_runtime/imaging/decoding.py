@@ -12,7 +12,7 @@ from device_runtime.errors import PictureError
 from device_runtime.imaging.pages import Page, check_limits
 from device_runtime.rejections import Reason
 
-_LARGE_PIXELS = 2_500_000
+_LARGE_PIXELS = 1_500_000
 _STRIP_PIXELS = 250_000
 _decoding_large = threading.RLock()
 

@@ -28,7 +28,7 @@ def prepare_for_threads() -> None:
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
         libc.mallopt(_M_ARENA_MAX, 1)
         # A small field's arrays are used again, not mapped afresh; a large one's go back at once.
-        libc.mallopt(_M_MMAP_THRESHOLD, 6 << 20)
+        libc.mallopt(_M_MMAP_THRESHOLD, 5 << 20)
         libc.mallopt(_M_TRIM_THRESHOLD, 24 << 20)
 
 
