@@ -30,7 +30,8 @@ _MAX_LOSS_ELSEWHERE = 0.02
 _HOLDS = (0.1, 0.3, 1, 3, 10, 30, 100)
 _LEAST_BLIND_HOLD = 1
 """With no parasite from this microscope, nothing but the reference speaks for those to come."""
-_LIFTS = sorted(np.arange(-24, 25) / 4, key=abs)
+_MAX_SINKING = 0.1  # Where parasites lie thickest at the threshold, that unflags about 0.025.
+_LIFTS = np.array(sorted(np.arange(-60, 61) / 10, key=abs))
 _MORE_FALSE_FLAGS_PER_1000 = 15
 
 
@@ -112,13 +113,15 @@ def _safe_fits(
     for hold in holds:
         trial = refitting.trial(hold, pause)
         if hold == holds[0]:
-            require_agreement(cells, old_scores, cells.scores(trial.cells[fresh]))
+            new_scores = cells.scores(trial.cells[fresh])
+            require_agreement(cells, old_scores, new_scores)
+            require_clean_slides(cells, old_scores, new_scores, refitting.threshold)
         head = refitting.head(hold)
         tested = trial.reference, head.log_odds(reference.features)
-        for lift in _LIFTS:  # It moves the flags, and leaves the close look's ranking alone.
+        least = max(map(refitting.sinking, tested)) - _MAX_SINKING
+        for lift in _LIFTS[least <= _LIFTS]:  # It moves the flags, and not the ranking.
             if all(all(map(_is_kept, before, by_group(x + lift))) for x in tested):
                 log_odds = trial.cells[fresh] + lift
-                require_clean_slides(cells, old_scores, cells.scores(log_odds), refitting.threshold)
                 yield head.corrected(0, lift), _figures(cells, log_odds, refitting.threshold)
                 break
 

@@ -9,11 +9,13 @@ from device_runtime.adaptation.refusals import Cause, NotAdaptedError
 from device_runtime.array_types import Array
 from device_runtime.counting.ranking import OPENING
 from device_runtime.model.cell_table import CellTable, Known
+from device_runtime.model.head import logistic
 
 MIN_SLIDES, MIN_VERDICTS, MIN_PARASITES = 2, 4 * OPENING, 10
 _LEAST_AGREEMENT_BEFORE, _LEAST_AGREEMENT_AFTER = 0.6, 0.8
 _DOUBTED_CELLS, _DOUBTED_SHARE_OF_CELLS, _DOUBTED_SHARE_OF_SLIDES = 3, 0.005, 0.1
 _STILL_FLAGGED = 0.75
+_PLAINLY_ABOVE = 1  # In log-odds. A clean slide's false flags mostly lie nearer the threshold.
 
 
 class SlideVerdicts(NamedTuple):
@@ -75,7 +77,8 @@ def require_clean_slides(cells: CellTable, before: Array, after: Array, threshol
 
     Debris that other slides show too is learnt. Parasites stay flagged, like the reference's.
     """
-    level = max(threshold, np.median(after[cells.parasites]) if cells.parasites.any() else 0)
+    plainly = logistic(np.log(threshold / (1 - threshold)) + _PLAINLY_ABOVE)
+    level = max(plainly, np.median(after[cells.parasites]) if cells.parasites.any() else 0)
     slides, doubted = cells.group_rows(), []
     for name, rows in slides.items():
         earlier, still = (rows[scores[rows] >= level] for scores in (before, after))

@@ -60,6 +60,20 @@ class Refitting:
             trial.reference[there] = head.log_odds(self.reference.features[there])
         return trial
 
+    def sinking(self, log_odds: Array) -> float:
+        """How far these log-odds of the reference put a group's fainter parasites below the old.
+
+        The network knows them by heart, so they stay flagged when those of a new slide would not.
+        """
+        reference, old = self.reference, self.trained.log_odds(self.reference.features)
+        falls = []
+        for rows in reference.group_rows().values():
+            parasites = rows[reference.parasites[rows] & reference.looked_closely[rows]]
+            if len(parasites):
+                fainter = parasites[old[parasites] <= np.median(old[parasites])]
+                falls.append(np.quantile(old[fainter] - log_odds[fainter], 0.75))
+        return float(max(falls, default=0))
+
     def _fit(self, cells: CellTable, reference: CellTable, hold: float) -> LinearHead:
         """A flag comes to mean a cell that is more likely than not a parasite at this microscope.
 
@@ -74,6 +88,7 @@ class Refitting:
         weights *= _MOST_WEIGHT / max(_MOST_WEIGHT, weights.sum())
         log_odds = self.trained.log_odds(reference.features) - reference.discounts
         held = (log_odds - flag_level / 2) / _SOFTENING
+        held[reference.parasites] = 0  # Or a parasite that is sure could sink at no cost.
         holds = np.empty(len(reference))
         for rows in _kinds(reference):
             holds[rows] = hold * min(_GROUP_WEIGHT / len(rows), 5)

@@ -40,7 +40,7 @@ from toolkit.runs import Run, RunMetrics, fingerprint
 LEFT_OUT = "left-out"
 """The folder, within a run's, of the shorter runs."""
 _FOLDS, _FOLD_SHARE = 3, 0.25
-_CHECK_CELLS = 2000
+_CHECK_CELLS, _FRESH_EXAMPLES = 2000, 10_000
 _log = logging.getLogger(__name__)
 
 
@@ -171,7 +171,9 @@ class _Trainer:
         threshold = choose_threshold(
             validation.labels, scores, score_fields(bundle, validation.fields)
         )
-        return with_reference(replace(model, threshold=threshold), training, validation), sample
+        model, fresh = replace(model, threshold=threshold), Examples(diet, self.seed + 2)
+        count = int(_FRESH_EXAMPLES * min(1, 4 * effort))
+        return with_reference(model, fresh, count, training, validation), sample
 
     def finish(
         self,

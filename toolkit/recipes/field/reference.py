@@ -3,14 +3,17 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import logit
 
 from device_runtime.array_types import Array
 from device_runtime.imaging.close_ups import on_bare_glass
 from device_runtime.imaging.pictures import read_picture
 from device_runtime.model.bundle import Bundle
 from device_runtime.model.candidates import Candidates
-from device_runtime.model.cell_table import CellTable
+from device_runtime.model.cell_classes import parasite_scores
+from device_runtime.model.cell_table import CellTable, Known
 from device_runtime.model.linear_head import LinearHead
+from device_runtime.model.preprocessing import surrounding_density
 from device_runtime.system.threads import map_ahead
 from export.bundling import TrainedModel
 from export.transpiling import transpile
@@ -19,20 +22,49 @@ from toolkit.datasets.fields import LabelledField
 from toolkit.datasets.splits import Part
 from toolkit.evaluation.degrading import DEGRADATIONS
 from toolkit.evaluation.labelled_cells import labelled_table
+from toolkit.recipes.field.examples import Examples
 
 _SINGLE_CELLS = 3000
 _FIELDS = 100  # Of each laboratory.
 _PARASITES, _HARDEST, _OTHERS = 800, 400, 300  # Rows of each group.
 _SPOILT = ("hazy", "pale")
+_BATCH, _BORDERLINE = 64, 2.5
 
 
-def with_reference(model: TrainedModel, *parts: Part) -> TrainedModel:
+def with_reference(
+    model: TrainedModel, examples: Examples, count: int, *parts: Part
+) -> TrainedModel:
     """`parts` are those that made the model. Only a logistic head can be adapted."""
     if model.head_name != "logistic":
         return model
     data = Part([c for p in parts for c in p.cells], [f for p in parts for f in p.fields])
     source = transpile(model.estimator).content
-    return replace(model, reference=reference_table(model.as_bundle(), source, data).encode())
+    bundle = model.as_bundle()
+    tables = reference_table(bundle, source, data), borderline_parasites(bundle, examples, count)
+    return replace(model, reference=CellTable.joined(tables).encode())
+
+
+def borderline_parasites(bundle: Bundle, examples: Examples, count: int) -> CellTable:
+    """Of `count` new examples, the parasites that score near the threshold, by kind.
+
+    A new slide's parasites lie there, and those that the network was trained on do not.
+    """
+    scorer, features, groups = bundle.scorer, [], []
+    for _ in range(count // _BATCH + 1):
+        close_ups, truths = examples.batch(_BATCH)
+        inputs = surrounding_density(close_ups)
+        for one, truth in zip(inputs, truths, strict=True):
+            if truth.parasitized:
+                features.append(scorer.features(one[None])[0])
+                groups.append(f"varied {truth.classes[0].name.lower()}")
+    size = len(features)
+    columns = (np.full(size, x) for x in (np.nan, Known.PARASITE, 1.0))
+    table = CellTable(np.array(features), *columns, np.array(groups), np.zeros(size))
+    apart = logit(parasite_scores(scorer.head(table.features))) - logit(bundle.threshold)
+    table = table[np.abs(apart) < _BORDERLINE]
+    return table[
+        np.concatenate([_evenly(rows, _PARASITES) for rows in table.group_rows().values()])
+    ]
 
 
 def reference_table(bundle: Bundle, head_source: bytes, data: Part) -> CellTable:
