@@ -20,6 +20,7 @@ from toolkit.recipes.field.layers import convolve, fit
 from toolkit.recipes.field.specimens import SIDE, Kind, Specimen
 
 _BATCH = 32
+_ENLARGED = 96  # The pretrained filters make more of a grain of pigment at this size.
 _MINED = (Kind.LONE_INFECTED, Kind.LONE_HEALTHY, Kind.INFECTED, Kind.HEALTHY, Kind.ODD, Kind.WHITE)
 _IS_PARASITE = np.isin(list(CellClass), PARASITES).astype(np.float32)
 
@@ -45,17 +46,16 @@ class Design:
         return surrounding_density(close_ups)
 
 
-FIRST_LOOK = Design("first look", 48, False, steps=4000, peak_rate=4e-3, mine_at=(0.2,))
-CLOSE_LOOK = Design("close look", SIDE, True, steps=14_000, peak_rate=2e-3, mine_at=(0.1, 0.3, 0.6))
+FIRST_LOOK = Design("first look", 48, False, steps=18_000, peak_rate=4e-3, mine_at=(0.2,))
+CLOSE_LOOK = Design("close look", SIDE, True, steps=24_000, peak_rate=6e-4, mine_at=(0.1, 0.3, 0.6))
 
 
 def build_classifier(design: Design, weights: Path) -> tuple[Any, Any]:
     """The extractor, and the same layers with a linear unit for each class on top."""
     cell = maps = keras.Input((design.side, design.side, 4))
     if design.pretrained:
-        maps = keras.layers.Conv2D(128, 1, activation="relu6")(
-            pretrained_maps(cell, weights) * 0.25
-        )
+        maps = pretrained_maps(keras.layers.Resizing(_ENLARGED, _ENLARGED)(cell), weights)
+        maps = keras.layers.Conv2D(128, 1, activation="relu6")(maps * 0.25)
     else:
         for filters, stride in ((16, 2), (16, 1), (32, 2), (32, 2), (32, 1)):
             maps = convolve(maps, filters, stride)

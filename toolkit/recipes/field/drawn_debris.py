@@ -1,4 +1,4 @@
-"""Deposits of stain that pass for parasites, as optical density. Sizes are in cell radii."""
+"""Deposits and flaws that pass for parasites, as optical density. Sizes are in cell radii."""
 
 import numpy as np
 
@@ -39,6 +39,25 @@ def threads(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
     line = canvas.strand(path + rng.normal(0, 0.025, path.shape), rng.uniform(0.03, 0.075))
     lumps = (1 + canvas.texture(rng, rng.uniform(0.1, 0.3)) * rng.uniform(0.1, 0.45)).clip(0)
     return line * lumps * stain.chromatin * 0.5
+
+
+def drying_marks(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """Water trapped in a film that dried slowly. Each hollow bends light into a dark rim."""
+    density = canvas.blank()
+    count = 1 if rng.random() < 0.5 else rng.integers(2, 7)
+    rim_colour = rng.uniform((0.2, 1, -0.4), (1.1, 1, 1.1)).astype(np.float32)
+    light, softness = point_at(rng, rng.uniform(0, 0.06)), rng.uniform(0.03, 0.14)
+    for _ in range(count):
+        size = log_uniform(rng, 0.08, 0.5 / count**0.4)
+        radii = size * wobble(rng, rng.uniform(0.02, 0.2)) * ellipse(rng, log_uniform(rng, 1, 2.5))
+        x, y = point_within(rng, 0.9 - size)
+        hollow = canvas.shape(radii, (x, y), softness)
+        rim = canvas.shape(radii + rng.uniform(0.03, 0.1), (x + light[0], y + light[1]), softness)
+        density += (rim - hollow).clip(0) * rim_colour * log_uniform(rng, 0.05, 0.4)
+        density -= hollow * (stain.haemoglobin * rng.uniform(0.3, 0.9) + rng.uniform(0, 0.1))
+        if rng.random() < 0.4:  # Out of focus, the bent light turns the middle dark.
+            density += canvas.dot((x, y), size * rng.uniform(0.3, 0.7)) * rim_colour * 0.25
+    return density
 
 
 def crenation(canvas: Canvas, rng: np.random.Generator) -> Array:

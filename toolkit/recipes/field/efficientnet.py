@@ -1,4 +1,4 @@
-"""The first nine blocks of EfficientNet-Lite0 (Tan and Le, 2019), from ImageNet weights.
+"""The first six blocks of EfficientNet-Lite0 (Tan and Le, 2019), from ImageNet weights.
 
 Batch normalisation is folded into the convolutions, and the stem and the depthwise filters stay as
 they are. On a processor that makes training about four times as fast.
@@ -17,7 +17,7 @@ from device_runtime.array_types import Array
 from device_runtime.errors import SmearkitError
 
 HUB_MODEL = "timm/efficientnet_lite0.ra_in1k"
-_STAGES = ((1, 2, 2), (2, 2, 2), (3, 3, 2), (4, 1, 1))  # Number, blocks, first stride.
+_STAGES = ((1, 2, 2), (2, 2, 2), (3, 1, 2))  # Number, blocks, first stride.
 _EPSILON = 1e-5
 
 
@@ -41,7 +41,7 @@ class FoldedConvolution(keras.layers.Layer):
 
 
 def pretrained_maps(inputs: Any, weights: Path) -> Any:
-    """112 maps at a sixteenth of the size, from three colours and a fourth channel of our own."""
+    """80 maps at a sixteenth of the size, from three colours and a fourth channel of our own."""
     try:
         return _stages(inputs, load_file(weights))
     except (SafetensorError, KeyError, ValueError) as error:

@@ -49,33 +49,37 @@ class Examples:
             for stages in (("ring", "trophozoite"), ("schizont", "gametocyte"))
         )
         of_kind: list[tuple[float, Kind, Callable[[Kind], Example]]] = [
-            (11, Kind.LONE_INFECTED, partial(self._real, hard=0.4)),
-            (9, Kind.LONE_HEALTHY, partial(self._real, hard=0.5)),
-            (12, Kind.INFECTED, partial(self._real, hard=0.4)),
-            (16, Kind.HEALTHY, partial(self._real, hard=0.6)),
-            (7, Kind.ODD, partial(self._real, hard=0.6)),
+            (14.3, Kind.LONE_INFECTED, partial(self._real, hard=0.4)),
+            (11.7, Kind.LONE_HEALTHY, partial(self._real, hard=0.5)),
+            (16.8, Kind.INFECTED, partial(self._real, hard=0.4)),
+            (24, Kind.HEALTHY, partial(self._real, hard=0.6)),
+            (10.5, Kind.ODD, partial(self._real, hard=0.6)),
             (2.5, Kind.WHITE, partial(self._real, hard=0.3)),
             (0.5, Kind.PLATELET, self._real),
             (4, Kind.LONE_INFECTED, partial(self._grafted, whole=True)),
             (4, Kind.LONE_HEALTHY, partial(self._grafted, whole=True, hard=0.6)),
             (5, Kind.LONE_INFECTED, self._grafted),
-            (5, Kind.INFECTED, self._from_field),
+            (7.5, Kind.INFECTED, self._from_field),
+            (0.3, Kind.INFECTED, lambda kind: self._badly_dried(self._from_field(kind))),
+            (0.3, Kind.LONE_INFECTED, lambda kind: self._badly_dried(self._grafted(kind))),
             (1.5, Kind.LONE_HEALTHY, partial(self._grafted, hard=0.9)),
             (2.5, Kind.HEALTHY, partial(self._grafted, hard=0.9)),
             (1, Kind.ODD, partial(self._replaced, hard=0.5)),
             (1, Kind.WHITE, self._replaced),
+            (0.7, Kind.PLATELET, self._replaced),
             (2, Kind.PLATELET, self._under_platelet),
             (1.5, Kind.LONE_INFECTED, self._beside_parasite),
             (2, Kind.LONE_INFECTED, self._on_rim),
         ]
         painted: list[tuple[float, Painter, Truth]] = [
-            (3.5, paintings.ring, _RING),
+            (7.7, paintings.ring, _RING),
             (1.5, paintings.amoeboid, Truth(tuple(PARASITES), 0.01)),
             (2.5, paintings.mature, _OLDER),
             (2, paintings.deeply_stained, _OLDER),
             (1.5, paintings.compact, _OLDER),
             (0.7, paintings.crescent, _OLDER),
             (3, paintings.precipitate, _ARTEFACT),
+            (3, paintings.drying_marks, _ARTEFACT),
             (2, paintings.dirt, _ARTEFACT),
             (0.7, paintings.platelet, _PLATELET),
             (0.7, paintings.white_cell, Truth((CellClass.WHITE_CELL,))),
@@ -84,6 +88,7 @@ class Examples:
             *((share, partial(make, kind)) for share, kind, make in of_kind if kind in pools),
             *((share, partial(self._painted, paint, truth)) for share, paint, truth in painted),
             (3.5, lambda: self._crenated(self._host())),
+            (2, self._shrivelled),
             (2, self._host),
             (3 * bool(self._small), self._with_small_crop),
             (1 * bool(self._large), self._with_large_crop),
@@ -214,6 +219,14 @@ class Examples:
         cell.density += bumps * cell.typical.astype(np.float32)
         if self._rng.random() < 0.7:
             cell.density = grafts.spiked(cell.density, self._rng)
+        return cell
+
+    def _shrivelled(self) -> Example:
+        bumps = self._painting(paintings.crenation).density
+        return grafts.shrivelled(self._host(), bumps, self._rng)
+
+    def _badly_dried(self, cell: Example) -> Example:
+        cell.density += self._painting(paintings.drying_marks).density * np.float32(0.8)
         return cell
 
     def _heap(self, cell: Example) -> None:

@@ -89,6 +89,19 @@ def spiked(layer: Array, rng: np.random.Generator) -> Array:
     return _stretched(layer, stretch)
 
 
+def shrivelled(cell: Example, bumps: Array, rng: np.random.Generator) -> Example:
+    """Small, spiked and dense, which can pass for a schizont. `bumps` are shares of its density."""
+    size, typical = rng.uniform(0.62, 1), cell.typical.astype(np.float32)
+    layer = np.maximum(body(cell)[0], typical * within(cell.rays * 0.9) * rng.random())
+    layer += bumps * typical * within(cell.rays * 0.95) * rng.uniform(1, 2)
+    layer = spiked(layer.clip(0), rng) * rng.uniform(1, size**-1.7)
+    if rng.random() < 0.15:
+        layer = redyed(layer, rng)
+    layer = fitted(layer, cell.rays, cell.rays * size)
+    density = cell.density * (1 - within(cell.rays * 1.15)) + layer
+    return Example(density, cell.rays * size, cell.typical, cell.truth)
+
+
 def redyed(layer: Array, rng: np.random.Generator) -> Array:
     """Stronger or weaker, with chromatin and cytoplasm shifted apart between pink and blue."""
     gain = log_uniform(rng, 0.65, 1.5)

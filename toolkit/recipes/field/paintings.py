@@ -93,6 +93,10 @@ def precipitate(rng: np.random.Generator) -> Painting:
     return Painting(draw(_CANVAS, _stain(rng), rng) * log_uniform(rng, 0.35, 1.3))
 
 
+def drying_marks(rng: np.random.Generator) -> Painting:
+    return Painting(drawn_debris.drying_marks(_CANVAS, _stain(rng), rng))
+
+
 def _stain(rng: np.random.Generator) -> Stain:
     """Often the magenta that real chromatin has, or colour would give the drawings away."""
     stain = Stain.at_random(rng)

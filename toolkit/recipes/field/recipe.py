@@ -39,7 +39,7 @@ from toolkit.runs import Run, RunMetrics, fingerprint
 
 LEFT_OUT = "left-out"
 """The folder, within a run's, of the shorter runs."""
-_FOLDS, _FOLD_SHARE = 3, 0.25
+_FOLDS, _FOLD_SHARE = 3, 1 / 3
 _CHECK_CELLS, _FRESH_EXAMPLES = 2000, 10_000
 _log = logging.getLogger(__name__)
 

@@ -57,9 +57,9 @@ def borderline_parasites(bundle: Bundle, examples: Examples, count: int) -> Cell
             if truth.parasitized:
                 features.append(scorer.features(one[None])[0])
                 groups.append(f"varied {truth.classes[0].name.lower()}")
-    size = len(features)
-    columns = (np.full(size, x) for x in (np.nan, Known.PARASITE, 1.0))
-    table = CellTable(np.array(features), *columns, np.array(groups), np.zeros(size))
+    ones = np.ones(len(features))
+    known = np.full(len(features), Known.PARASITE)
+    table = CellTable(np.array(features), ones * np.nan, known, ones, np.array(groups), ones * 0)
     apart = logit(parasite_scores(scorer.head(table.features))) - logit(bundle.threshold)
     table = table[np.abs(apart) < _BORDERLINE]
     return table[

@@ -14,7 +14,7 @@ from toolkit.recipes.field.examples import Diet
 from toolkit.recipes.field.finder_training import FinderTraining
 from toolkit.runs import fingerprint
 
-REVISION = 4
+REVISION = 6
 """Raise this with any change to what the stages compute, or a cached result will hide it."""
 _log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from device_runtime.system.threads import map_ahead
 from toolkit.datasets.fields import LabelledField
 from toolkit.evaluation.field_metrics import ScoredField, score_field
 
-MIN_RING_SENSITIVITY = 0.82
+MIN_RING_SENSITIVITY = 0.85
 MIN_FIELD_SENSITIVITY = 0.92
 MAX_SINGLE_CELL_RATE = 0.0075  # Of which some are parasites that the labels miss.
 MAX_CLEAN_FIELD_RATE = 0.003  # Validation has so few cells that a lower one would rest on two.
