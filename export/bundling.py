@@ -16,6 +16,7 @@ from device_runtime.imaging.flattening import flattened
 from device_runtime.imaging.illumination import lit_view
 from device_runtime.model import bundle as layout
 from device_runtime.model.cell_classes import parasite_scores
+from device_runtime.model.clutter import Clutter
 from device_runtime.model.head import load_head
 from device_runtime.model.manifest import (
     ExportChecks,
@@ -61,7 +62,7 @@ class TrainedFirstLook:
     preprocessing: Preprocessing
     clears_below: float
     features: Array
-    usual_clutter: float | None = None
+    usual_clutter: Clutter | None = None
 
 
 @dataclass(frozen=True)

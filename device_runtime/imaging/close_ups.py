@@ -89,29 +89,24 @@ class Surroundings:
         return replace(self, pixels=pixels, outlines=outlines)[np.array([index])]
 
     def close_ups(self, side: int) -> CloseUps:
-        pixels = np.empty((len(self), side, side, 3), np.uint8)
-        for index, square in enumerate(pixels):
-            self.cut(index, square)
         typical = np.tile(self.typical, (len(self), 1))
+        pixels = self.cut(slice(None), side)
         return CloseUps(pixels, self.outlines.rays / self.diameter, self.glass, typical)
 
-    def cut(self, index: int, square: Array, turn: Array = _UPRIGHT) -> Array:
-        """Fill `square` with a cell's surroundings, and with bare glass beyond the picture.
+    def cut(self, cells: slice, side: int, turn: Array = _UPRIGHT) -> Array:
+        """(n, side, side, 3): the cells' surroundings, with bare glass beyond the picture.
 
-        `turn` (2, 3) maps places about the square's middle to those about the cell's, in diameters.
+        `turn` (2, 3) maps places about a square's middle to those about its cell's, in diameters.
         """
-        side = len(square)
+        centres, glass = self.outlines.centres[cells], levels_of(self.glass[cells]).tolist()
         warp = turn * (SPAN / side, SPAN / side, 1) * self.diameter
-        warp[:, 2] += (
-            self.outlines.centres[index] - 0.5 - (warp[:, 0] + warp[:, 1]) * (side - 1) / 2
-        )
-        flags, glass = (
-            cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            levels_of(self.glass[index]).tolist(),
-        )
-        return cv2.warpAffine(
-            self.pixels, warp, (side, side), square, flags, cv2.BORDER_CONSTANT, glass
-        )
+        warps = np.tile(warp, (len(centres), 1, 1))
+        warps[..., 2] += centres - 0.5 - (warp[:, 0] + warp[:, 1]) * (side - 1) / 2
+        squares, size = np.empty((len(centres), side, side, 3), np.uint8), (side, side)
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        for square, warp, beyond in zip(squares, warps, glass, strict=True):
+            cv2.warpAffine(self.pixels, warp, size, square, flags, cv2.BORDER_CONSTANT, beyond)
+        return squares
 
 
 def on_bare_glass(cell: Array) -> Surroundings:

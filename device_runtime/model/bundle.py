@@ -103,7 +103,9 @@ def open_bundle(file: io.BufferedIOBase) -> Bundle:
             if first.preprocessing.method != manifest.preprocessing.method:
                 raise BundleError("its two looks do not share their preprocessing")
             quick = _tested_scorer(first, members, FIRST_LOOK)
-            look = FirstLook(quick, first.clears_below, first.usual_clutter)
+            source = members.get(TRAINED_HEAD)
+            trained = load_head(manifest.head.kind, source) if source else None
+            look = FirstLook(quick, first.clears_below, first.usual_clutter, trained)
             scorer = replace(scorer, first_look=look)
         finder = finder_for(manifest.film, members[FINDER], members.get(SCOUT, b""))
         bundle = Bundle(

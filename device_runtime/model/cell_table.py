@@ -48,10 +48,8 @@ class CellTable:
         group: str,
     ) -> Self:
         """The `chosen` of a field's cells. A sample of the rest tells the field's discount."""
-        cells, discount = seen.surroundings, 0.0
-        if (first := scorer.first_look) and len(ordinary := np.flatnonzero(~seen.unusual)):
-            sample = cells[ordinary[:: -(-len(ordinary) // _CLUTTER_SAMPLE)]]
-            discount = first.discount(first.scorer.look(sample, steady=False).scores)
+        cells, ordinary = seen.surroundings, np.flatnonzero(~seen.unusual)
+        discount = scorer.discount(cells[ordinary[:: len(ordinary) // _CLUTTER_SAMPLE + 1]])
         judged = scorer.judge(cells[chosen], unusual=seen.unusual[chosen], discount=discount)
         features = np.zeros((len(chosen), scorer.extractor.output_size), np.float32)
         features[judged.looked_closely] = judged.features

@@ -4,6 +4,7 @@ import msgspec
 
 from device_runtime.counting.films import Film
 from device_runtime.counting.rates import ErrorRates
+from device_runtime.model.clutter import Clutter
 from device_runtime.model.preprocessing import METHODS, SPOTS
 from device_runtime.model.provenance import Provenance
 
@@ -31,7 +32,7 @@ class FirstLookEntry(msgspec.Struct, frozen=True):
     preprocessing: PreprocessingEntry
     head: HeadEntry
     clears_below: float
-    usual_clutter: float | None = None  # Without it, no field is discounted.
+    usual_clutter: Clutter | None = None  # Without it, no field is discounted.
 
 
 class ExportChecks(msgspec.Struct, frozen=True):

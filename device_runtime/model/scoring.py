@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.imaging.close_ups import Surroundings
 from device_runtime.model.cell_classes import CellClass, parasite_scores
-from device_runtime.model.clutter import MAX_DISCOUNT, discounted, field_clutter
+from device_runtime.model.clutter import Clutter, discounted, field_discount
 from device_runtime.model.head import Head
 from device_runtime.model.network import Network
 from device_runtime.model.preprocessing import Cells, Preprocessing
@@ -76,7 +76,9 @@ class Scorer:
             return self.look(cells, differences, stopwatch, threads, discount)
         quick = first.scorer.look(cells, differences, stopwatch, threads, steady=False)
         if ordinary is not None:
-            discount = first.discount(quick.scores[ordinary])
+            with stopwatch("extract"):
+                plain = _some(cells, np.flatnonzero(ordinary))
+                discount = self.discount(plain, quick.scores[ordinary])
         closely = first.passes_on(discounted(quick.scores, discount)) | unusual
         rows = np.flatnonzero(closely)
         apart = None if differences is None else differences[rows]
@@ -128,6 +130,19 @@ class Scorer:
             classes[batch] = outputs if outputs.ndim == 2 else 0
         return Judgement(scores, classes, np.ones(count, bool), features, discount)
 
+    def discount(self, ordinary: Cells, first_scores: Array | None = None) -> float:
+        """For the field of these cells, whose first look may be known already."""
+        if not ((first := self.first_look) and first.usual_clutter):
+            return 0
+        if first_scores is None:
+            first_scores = first.scorer.look(ordinary, steady=False).scores
+        trained = replace(self, head=first.trained_head or self.head)
+        return field_discount(
+            first.usual_clutter,
+            first_scores,
+            lambda rows: trained.look(_some(ordinary, rows), steady=False).scores,
+        )
+
     def score_inputs(self, inputs: Array) -> Array:
         return self.head(self.features(inputs))
 
@@ -151,13 +166,8 @@ class FirstLook:
 
     scorer: Scorer
     clears_below: float
-    usual_clutter: float | None = None
-
-    def discount(self, scores: Array) -> float:
-        """From its `scores` of a field's ordinary cells."""
-        if self.usual_clutter is None or (clutter := field_clutter(scores)) is None:
-            return 0
-        return float(np.clip(clutter - self.usual_clutter, 0, MAX_DISCOUNT))
+    usual_clutter: Clutter | None = None
+    trained_head: Head | None = None  # It judges clutter, which adapting must leave as it is.
 
     def passes_on(self, scores: Array) -> Array:
         """Which cells need the close look. A score that is not a number clears nothing."""

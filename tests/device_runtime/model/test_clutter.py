@@ -1,14 +1,21 @@
+import io
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.special import expit, logit
 
+from device_runtime.model.bundle import SELF_TEST, TRAINED_HEAD, load_bundle
 from device_runtime.model.cell_table import CellTable
-from device_runtime.model.clutter import MAX_DISCOUNT
+from device_runtime.model.clutter import MAX_DISCOUNT, Clutter, field_clutter, field_discount
+from device_runtime.model.head import load_head
+from device_runtime.model.packing import self_test
 from device_runtime.screening.field import screen_field
 from device_runtime.screening.recalling import recall_candidates
 from tests.support.adapting import head_of
+from tests.support.bundles import repack
+
+SPOTLESS = Clutter(-30, -30)
 
 
 def used_to(bundle, clutter):
@@ -17,24 +24,43 @@ def used_to(bundle, clutter):
 
 
 @pytest.mark.parametrize(
-    ("log_odds", "discount"),
+    ("first", "close", "discount"),
     [
-        ([-5] * 20, 0),
-        ([-1] * 20, 2),
-        ([9] * 20, MAX_DISCOUNT),
-        ([-3] * 7 + [9] * 13, 0),
-        ([-1] * 5, 0),
-        ([np.nan] * 20, 0),
+        ([-5] * 20, [9] * 20, 0),
+        ([-1] * 20, [0] * 20, 2),
+        ([-1] * 20, [-4] * 20, 1),
+        ([-1] * 20, [-7] * 20, 0),
+        ([9] * 20, [9] * 20, MAX_DISCOUNT),
+        ([9] * 20 + [-2] * 10, [9] * 20 + [-6] * 10, 0),
+        ([-1] * 5, [0] * 5, 0),
+        ([np.nan] * 20, [0] * 20, 0),
     ],
-    ids=["clean", "dusty", "filthy", "two in three infected", "too few cells", "no numbers"],
+    ids=["clean", "dusty", "less so", "noisy", "filthy", "most infected", "too few", "no numbers"],
 )
-def test_only_what_most_cells_of_a_field_share_is_discounted(bundle, log_odds, discount):
-    first = used_to(bundle, -3).scorer.first_look
-    assert first.discount(expit(log_odds)) == pytest.approx(discount)
+def test_only_what_both_looks_see_on_most_cells_is_discounted(first, close, discount):
+    found = field_discount(Clutter(-3, -5), expit(first), expit(close).__getitem__)
+    assert found == pytest.approx(discount)
+
+
+def test_an_adapted_bundle_discounts_a_field_as_its_parent_did(bundle, infected, tmp_path):
+    head = head_of(bundle).corrected(0, -2).source()
+    scorer = replace(bundle.scorer, head=load_head("softmax", head), first_look=None)
+    with np.load(io.BytesIO(bundle.members[SELF_TEST])) as stored:
+        members = {"head.py": head, SELF_TEST: self_test(scorer, stored["cells"])}
+    child = load_bundle(
+        repack(tmp_path / "b.zip", members | {TRAINED_HEAD: bundle.members["head.py"]})
+    )
+    field = screen_field(bundle, infected.pixels)
+    cells = recall_candidates(field.view, field.outlines).surroundings
+    close = field_clutter(
+        bundle.scorer(cells), lambda rows: bundle.scorer.look(cells[rows]).scores
+    ).close
+    old, new = (used_to(x, Clutter(-30, close - 2)).scorer.discount(cells) for x in (bundle, child))
+    assert 0 < new == old < MAX_DISCOUNT
 
 
 def test_a_discount_lowers_scores_and_hides_no_cell(bundle, infected):
-    plain, lowered = (screen_field(used_to(bundle, x), infected.pixels) for x in (None, -30))
+    plain, lowered = (screen_field(used_to(bundle, x), infected.pixels) for x in (None, SPOTLESS))
     assert np.array_equal(plain.boxes, lowered.boxes)
     drop = logit(plain.scores) - logit(lowered.scores)
     assert np.median(drop) == pytest.approx(MAX_DISCOUNT)
@@ -43,7 +69,7 @@ def test_a_discount_lowers_scores_and_hides_no_cell(bundle, infected):
 
 
 def test_a_table_of_a_few_cells_has_their_fields_discount(bundle, infected):
-    discounting = used_to(bundle, -30)
+    discounting = used_to(bundle, SPOTLESS)
     field = screen_field(discounting, infected.pixels)
     chosen, ones = np.argsort(-field.scores)[:3], np.ones(3)
     seen = recall_candidates(field.view, field.outlines)

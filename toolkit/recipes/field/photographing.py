@@ -37,8 +37,7 @@ def take(specimen: Specimen, rng: np.random.Generator) -> Example:
     zoom, right, down = rng.normal(0, (0.07, 0.02, 0.02))
     cos, sin = np.cos(steps * 2 * np.pi / RAYS), np.sin(steps * 2 * np.pi / RAYS)
     turn = np.array([[cos, -sin * mirror], [sin, cos * mirror]]) / np.exp(zoom)
-    square = np.empty((SIDE, SIDE, 3), np.uint8)
-    pixels = seen.cut(index, square, np.column_stack([turn, (right, down)]))
+    (pixels,) = seen.cut(slice(index, index + 1), SIDE, np.column_stack([turn, (right, down)]))
     table = (OPTICAL_DENSITY[:, None] - seen.glass[index]).astype(np.float32)
     rays = seen.outlines.rays[index, (np.arange(RAYS) * mirror + steps) % RAYS] / seen.diameter
     return Example(

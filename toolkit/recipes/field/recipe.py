@@ -163,17 +163,8 @@ class _Trainer:
             ),
             first_look=first_look,
         )
-        _log.info("Choosing the threshold")
-        clutter = usual_clutter(model.as_bundle(), validation.fields)
-        model = replace(model, first_look=replace(first_look, usual_clutter=clutter))
-        bundle = model.as_bundle()
-        scores = score_cells(bundle.scorer, validation.cells)
-        threshold = choose_threshold(
-            validation.labels, scores, score_fields(bundle, validation.fields)
-        )
-        model, fresh = replace(model, threshold=threshold), Examples(diet, self.seed + 2)
-        count = int(_FRESH_EXAMPLES * min(1, 4 * effort))
-        return with_reference(model, fresh, count, training, validation), sample
+        fresh = Examples(diet, self.seed + 2)
+        return _settled(model, training, validation, fresh, effort), sample
 
     def finish(
         self,
@@ -200,3 +191,18 @@ class _Trainer:
         metrics = RunMetrics.of(settings, [model], sample)
         run.finish(metrics, run_report(metrics, test.cells, {self.head: scores}, fields))
         return metrics
+
+
+def _settled(
+    model: TrainedModel, training: Part, validation: Part, fresh: Examples, effort: float
+) -> TrainedModel:
+    """With its usual clutter, then its threshold, and then its reference."""
+    _log.info("Choosing the threshold")
+    assert model.first_look
+    clutter = usual_clutter(model.as_bundle(), validation.fields)
+    model = replace(model, first_look=replace(model.first_look, usual_clutter=clutter))
+    bundle = model.as_bundle()
+    scores = score_cells(bundle.scorer, validation.cells)
+    threshold = choose_threshold(validation.labels, scores, score_fields(bundle, validation.fields))
+    count = int(_FRESH_EXAMPLES * min(1, 4 * effort))
+    return with_reference(replace(model, threshold=threshold), fresh, count, training, validation)

@@ -6,7 +6,7 @@ import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.model.bundle import Bundle
-from device_runtime.model.clutter import field_clutter
+from device_runtime.model.clutter import Clutter, field_clutter
 from device_runtime.screening.recalling import recall_candidates
 from device_runtime.system.threads import map_ahead
 from toolkit.datasets.fields import LabelledField
@@ -41,19 +41,24 @@ def choose_threshold(labels: Array, scores: Array, fields: Sequence[ScoredField]
     return float(np.clip(threshold, LOWEST, 1 - 1e-6))
 
 
-def usual_clutter(bundle: Bundle, fields: Sequence[LabelledField]) -> float | None:
+def usual_clutter(bundle: Bundle, fields: Sequence[LabelledField]) -> Clutter | None:
     """What nine in ten of `fields` stay under, so that familiar ones are seldom discounted."""
-    assert bundle.scorer.first_look
-    first = bundle.scorer.first_look.scorer
+    close = bundle.scorer
+    assert close.first_look
+    first = close.first_look.scorer
 
-    def clutter_of(truth: LabelledField) -> float | None:
+    def clutter_of(truth: LabelledField) -> Clutter | None:
         if not (screened := score_field(bundle, truth)[1]):
             return None
         seen = recall_candidates(screened.view, screened.outlines)
-        return field_clutter(first.look(seen.surroundings[~seen.unusual], steady=False).scores)
+        cells = seen.surroundings[~seen.unusual]
+        scores = first.look(cells, steady=False).scores
+        return field_clutter(scores, lambda rows: close.look(cells[rows], steady=False).scores)
 
-    found = [clutter for clutter in map_ahead(clutter_of, fields) if clutter is not None]
-    return float(np.quantile(found, 0.9)) if len(found) >= _LEAST_FIELDS else None
+    found = list(filter(None, map_ahead(clutter_of, fields)))
+    if len(found) < _LEAST_FIELDS:
+        return None
+    return Clutter(*np.quantile(found, 0.9, axis=0).tolist())
 
 
 def _above(scores: Array, rate: float) -> float:
