@@ -72,6 +72,21 @@ def test_negative_slides_alone_lower_the_false_flags_and_cost_no_parasites(bundl
     assert_nothing_is_forgotten(bundle, new)
 
 
+def test_negative_slides_do_not_unflag_parasites_that_the_reference_lacks(bundle):
+    """Every other borderline parasite is kept from the fit, as a new slide's would be."""
+    reference = CellTable.decode(bundle.members[REFERENCE])
+    unseen = np.char.startswith(reference.groups, "varied") & (np.arange(len(reference)) % 2 == 0)
+    parent = replace(bundle, members={**bundle.members, REFERENCE: reference[~unseen].encode()})
+    hard = reference[reference.looked_closely & ~reference.parasites]
+    hard = hard[np.argsort(-head_of(bundle).log_odds(hard.features))[:600]]
+    slides = replace(hard, groups=np.tile(list("abcdef"), 100), weights=np.full(600, 1.0))
+    plain = [CellTable.unscored(bundle.scorer, Known.UNJUDGED, 5000, name) for name in "abcdef"]
+    new = adapted(parent, CellTable.joined([slides, *plain]))
+    before, after = (figures(one, reference[unseen]).sensitivity for one in (bundle, new))
+    assert 0.3 < before < 0.9
+    assert after >= before - 0.03
+
+
 def test_an_adapted_bundle_is_judged_only_on_slides_that_it_has_not_seen(bundle, child, slides):
     assert refusal(child, slides).figures == {"slides": 2, "verdicts": 192}
     later = dirty_slides(bundle, "efgh", seed=2)
