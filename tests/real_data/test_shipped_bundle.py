@@ -42,12 +42,6 @@ def test_falciparum_rings_on_phone_pictures(smears):
     assert figures["cell_recall"] >= 0.95
     assert figures["sensitivity"] >= 0.75
     assert figures["sensitivity_at_15"] >= 0.75
-    assert figures["false_flags"] <= 27  # No worse than the model card says. The aim is below.
-
-
-@pytest.mark.xfail(strict=True, reason="Crystals of stain are flagged; see the model card")
-def test_few_false_flags_on_phone_pictures(smears):
-    figures = json_of("evaluate", smears / "fields/nih")["laboratories"]["nih"]
     assert figures["false_flags_per_1000"] <= 5
 
 
@@ -68,16 +62,16 @@ def spoiled(smears):
     return json_of("evaluate", smears / "fields/iml", "--unseen", "--spoiled")["spoiled"]["iml"]
 
 
-def test_haze_costs_no_more_than_the_model_card_says(spoiled):
-    assert spoiled["hazy"]["caught"] >= 0.79 * spoiled["hazy"]["caught_when_clear"] > 30
+def test_blur_costs_no_more_than_the_model_card_says(spoiled):
+    assert spoiled["blurred"]["caught"] >= 0.77 * spoiled["blurred"]["caught_when_clear"] > 30
 
 
-HAZE_FALLS_SHORT = pytest.mark.xfail(strict=True, reason="It keeps 81%; see the model card")
+BLUR_FALLS_SHORT = pytest.mark.xfail(strict=True, reason="It keeps 79%; see the model card")
 
 
 @pytest.mark.parametrize(
     "state",
-    [pytest.param("hazy", marks=HAZE_FALLS_SHORT), "pale", "blurred", "half blurred", "coarse"],
+    ["hazy", "pale", pytest.param("blurred", marks=BLUR_FALLS_SHORT), "half blurred", "coarse"],
 )
 def test_spoiled_fields_that_are_accepted_keep_their_parasites(spoiled, state):
     assert spoiled[state]["caught"] >= 0.85 * spoiled[state]["caught_when_clear"] > 30

@@ -31,9 +31,9 @@ def test_screen_gives_the_same_json_on_any_number_of_threads(slide_folder):
     assert result == json_of("screen", slide_folder, "--threads", 3)
     cells = [cell for field in result["fields"] for cell in field["cells"]]
     slide = result["slide"]
-    assert (slide["outcome"], slide["cells"]) == ("review_needed", len(cells))
+    assert (slide["outcome"], slide["cells"]) == ("parasites_suspected", len(cells))
     assert slide["flagged"] == sum(cell["parasitized"] for cell in cells)
-    assert slide["interval_percent"] is None
+    assert slide["interval_percent"][0] < 6 < slide["interval_percent"][1]
 
 
 def test_bad_and_repeated_pictures_add_nothing(slide_folder, tmp_path):

@@ -61,7 +61,9 @@ def test_a_sample_survives_reloads_restarts_and_partial_answers(tmp_path, bundle
         second.review(flags_are_parasites)
         early, result = result["interval_percent"], second.slide["result"]
     low, high = result["interval_percent"]
-    assert early[0] < low < 100 * result["flagged"] / result["cells"] < high < early[1]
+    # The early interval draws on the flags, so its lower end may be the higher one.
+    assert max(early[0], low) < 100 * result["flagged"] / result["cells"] < high < early[1]
+    assert high - low < (early[1] - early[0]) / 2
     assert result["looks_left"] == 0
 
 
