@@ -26,6 +26,7 @@ def private_folders(request, tmp_path_factory, monkeypatch):
     """No test sees the user's records or calibrations. Only downloads share the user's cache."""
     monkeypatch.setenv("SMEARKIT_DATA_DIR", str(tmp_path_factory.mktemp("data")))
     monkeypatch.delenv("SMEARKIT_BUNDLE", raising=False)
+    monkeypatch.delenv("SMEARKIT_THICK_BUNDLE", raising=False)
     if not request.node.get_closest_marker("installs"):
         monkeypatch.setenv("SMEARKIT_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
 
@@ -33,6 +34,11 @@ def private_folders(request, tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="session")
 def bundle():
     return load_bundle()
+
+
+@pytest.fixture(scope="session")
+def thick_bundle():
+    return load_bundle(film="thick")
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from device_runtime.errors import SmearkitError
-from device_runtime.model.provenance import CellFigures, DataPart, FieldFigures
+from device_runtime.model.provenance import CellFigures, DataPart, FieldFigures, ThickFigures
 from device_runtime.system.files import write_atomically
 from device_runtime.system.versions import decode_versioned, encode_indented
 from export.bundling import CheckSample, TrainedModel, build_bundle
@@ -38,6 +38,7 @@ class RunMetrics(msgspec.Struct, frozen=True, kw_only=True):
     heads: dict[str, CellFigures]
     laboratories: dict[str, FieldFigures]
     left_out: dict[str, FieldFigures] = {}
+    thick: dict[str, ThickFigures] = {}
 
     @classmethod
     def of(cls, settings: str, models: Sequence[TrainedModel], sample: CheckSample) -> Self:
@@ -60,6 +61,7 @@ class RunMetrics(msgspec.Struct, frozen=True, kw_only=True):
             heads={name: test.cells for name, test in tests.items()},
             laboratories=tests[best.head_name].laboratories,
             left_out=best.provenance.left_out or {},
+            thick=tests[best.head_name].thick,
         )
 
 

@@ -16,7 +16,7 @@ from device_runtime.model.bundle import Bundle, load_bundle
 from device_runtime.screening.thick_field import screen_thick_field
 from toolkit.datasets.fields import Label, LabelledField, load_fields
 from toolkit.datasets.matching import match_labels
-from toolkit.recipes.thick.splitting import series_of, split_thick
+from toolkit.datasets.series import series_of, split_thick
 
 SHARES_KEPT = (1, 0.3, 0.1, 0.02)
 

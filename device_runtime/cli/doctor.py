@@ -9,8 +9,15 @@ import click
 from device_runtime.cameras.choice import choose_camera
 from device_runtime.cameras.feed import LiveFeed
 from device_runtime.cli import options
+from device_runtime.counting.films import Film
 from device_runtime.errors import SmearkitError
-from device_runtime.health.checks import FAILED, as_lines, check_hardware, check_software
+from device_runtime.health.checks import (
+    FAILED,
+    as_lines,
+    check_hardware,
+    check_software,
+    check_thick_bundle,
+)
 from device_runtime.health.report import health_report, is_health_report
 from device_runtime.model.bundle import load_bundle
 from device_runtime.station.intake import RESERVED_BYTES
@@ -44,8 +51,9 @@ def doctor(
             f"{report}: this is some other file, and would be lost; give a new name"
         )
     prepare_for_threads()
-    load = cache(partial(load_bundle, bundle_path))
+    load = cache(partial(load_bundle, bundle_path, Film.THIN))
     findings = list(check_software(load, data_dir))
+    findings.append(check_thick_bundle(options.bundle_path_for(Film.THICK, None, "")))
     if not software_only:
         with closing(LiveFeed(choose_camera(camera))) as feed:
             findings += check_hardware(feed, data_dir, RESERVED_BYTES)

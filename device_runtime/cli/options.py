@@ -30,6 +30,11 @@ film = click.option(
     help="Which film the pictures show.",
     show_default=True,
 )
+film_of_bundle = click.option(
+    "--film",
+    type=click.Choice([str(one) for one in Film]),
+    help="Which film the data shows.  [default: the bundle's, or else thin]",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 threads = click.option("--threads", type=click.IntRange(1, 64), help="[default: all cores]")
 data_dir = click.option(
@@ -61,10 +66,12 @@ camera = click.option(
 )
 
 
-def bundle_path_for(film: str, given: Path | None) -> Path | None:
+def bundle_path_for(
+    film: str | None, given: Path | None, option: str = "bundle_path"
+) -> Path | None:
     """What `--bundle` names. `SMEARKIT_BUNDLE` is for thin films, and thick ones have their own."""
-    source = click.get_current_context().get_parameter_source("bundle_path")
-    if film == Film.THIN or source == click.ParameterSource.COMMANDLINE:
+    source = click.get_current_context().get_parameter_source(option)
+    if film != Film.THICK or source == click.ParameterSource.COMMANDLINE:
         return given
     return Path(path) if (path := os.environ.get(THICK_BUNDLE_VARIABLE)) else None
 

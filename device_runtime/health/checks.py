@@ -10,9 +10,10 @@ from pathlib import Path
 
 from device_runtime.cameras.feed import LiveFeed
 from device_runtime.cameras.interface import HARDWARE
+from device_runtime.counting.films import Film
 from device_runtime.errors import SmearkitError
 from device_runtime.imaging.pictures import Picture
-from device_runtime.model.bundle import Bundle
+from device_runtime.model.bundle import Bundle, load_bundle
 from device_runtime.model.calibration import rates_in_use
 from device_runtime.model.network import RUNTIME
 from device_runtime.records.database import DATABASE_FILE
@@ -42,6 +43,14 @@ def as_lines(findings: Iterable[Finding]) -> Iterator[str]:
         yield f"{finding.status:<9}{finding.check:<13}{finding.found}"
         if finding.remedy:
             yield f"{'':<22}{finding.remedy}"
+
+
+def check_thick_bundle(path: Path | None) -> Finding:
+    try:
+        bundle = load_bundle(path, Film.THICK)
+    except SmearkitError as error:
+        return Finding("thick", FAILED, word_error(error), "Copy the thick bundle again.")
+    return Finding("thick", OK, f"{bundle.name} passed its self-test")
 
 
 def check_software(load: Callable[[], Bundle], data_dir: Path) -> Iterator[Finding]:

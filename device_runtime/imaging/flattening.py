@@ -28,7 +28,7 @@ def flattened(view: LitView, zoom: float) -> Array:
     background = cv2.blur(cv2.medianBlur(blocks, _BLOCKS_IN_MEDIAN), (3, 3)).clip(1)
     levels: Array = cv2.divide(pixels, cv2.resize(background, size), scale=BACKGROUND)
     if view.is_round:
-        inside = cv2.erode(view.mask(size), np.ones((2 * _RIM + 1, 2 * _RIM + 1)))
+        inside = cv2.erode(view.mask(size), np.ones((2 * _RIM + 1, 2 * _RIM + 1)), borderValue=(0,))
         return cv2.copyTo(levels, inside, np.full_like(levels, BACKGROUND))
     for edge in levels, levels[::-1], levels.swapaxes(0, 1), levels.swapaxes(0, 1)[::-1]:
         for line in edge[:_RIM]:  # The last of a black bar.
@@ -36,6 +36,11 @@ def flattened(view: LitView, zoom: float) -> Array:
                 break
             line[:] = BACKGROUND
     return levels
+
+
+def levels_of(density: Array) -> Array:
+    """The flattened levels that have those densities above the background."""
+    return np.rint((BACKGROUND + 6) * np.exp(-density) - 6).clip(0, 255).astype(np.uint8)
 
 
 def padded_stain(levels: Array, grain: int) -> Array:

@@ -50,9 +50,24 @@ class FieldFigures(msgspec.Struct, frozen=True, kw_only=True):
     passed_by_first_look: float | None = None  # Of the parasites that the close look would flag.
 
 
+class ThickFigures(msgspec.Struct, frozen=True, kw_only=True):
+    """On thick fields. A rejected one counts as empty."""
+
+    fields: int
+    parasites_labelled: int
+    white_cells_labelled: int
+    accepted: float
+    average_precision: float | None
+    parasites_found: float | None
+    white_cell_recall: float | None
+    white_cell_count_ratio: float | None
+    unlabelled_likely_per_field: float | None  # Candidates that reach the threshold.
+
+
 class HeldOutFigures(msgspec.Struct, frozen=True):
-    cells: CellFigures
+    cells: CellFigures  # For a thick film, its candidates.
     laboratories: dict[str, FieldFigures] = {}
+    thick: dict[str, ThickFigures] = {}
 
 
 class DataPart(msgspec.Struct, frozen=True, kw_only=True):

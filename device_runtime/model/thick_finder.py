@@ -57,8 +57,22 @@ class ThickFinder:
 
     def __call__(self, levels: Array) -> tuple[Spots, Spots]:
         """What may be parasites, and what may be white cells, in a flattened picture."""
-        maps = in_tiles(self.network, padded_stain(levels, GRAIN), STRIDE, _MAX_TILE)
+        maps = self.maps(levels)
         return read_spots(maps, PARASITE), read_spots(maps, WHITE_CELL)
+
+    def maps(self, levels: Array) -> Array:
+        stain = padded_stain(levels, GRAIN)
+        return in_tiles(
+            lambda tile: self.network(paired(tile)),
+            stain,
+            STRIDE,
+            _MAX_TILE,
+        )
+
+
+def paired(stain: Array) -> Array:
+    """Two pixels side by side as one of six channels. XNNPACK takes as long over three as eight."""
+    return stain.reshape(*stain.shape[:-2], -1, 6)
 
 
 def zoom_for(diameter: float) -> float:

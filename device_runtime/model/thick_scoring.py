@@ -9,13 +9,17 @@ from device_runtime.array_types import Array
 from device_runtime.model.cell_classes import CellClass, parasite_scores
 from device_runtime.model.head import logistic
 from device_runtime.model.scoring import CLEARED_SCALE, Scorer, Stopwatch
-from device_runtime.model.spot_close_ups import cut_spots
+from device_runtime.model.spot_close_ups import cut_spots, spot_inputs
 from device_runtime.model.thick_finder import PARASITE, WHITE_CELL, Spots
 from device_runtime.system.threads import map_ahead
 
-CLEARS_BELOW = -3.5
+CLEARS_BELOW = -1.5
 """The finder's log-odds below which a spot is listed without a close look."""
-LEAST_WHITE_ODDS = 0.0
+LEAST_LOOKS = 5
+"""A field's best spots always get one, since a strange stain may lower all the finder's odds."""
+CLOSE_WEIGHT, FINDER_WEIGHT = 0.45, 0.6
+"""How much each network's log-odds count in those of the trained head."""
+LEAST_WHITE_ODDS = -0.3
 """For the mean of both networks' log-odds."""
 
 
@@ -35,13 +39,14 @@ def score_parasites(
     stopwatch: Stopwatch = nullcontext,
     threads: int = 1,
 ) -> ScoredSpots:
+    """`spots` are all those of a field, as the finder gives them."""
     closely = spots.odds[:, PARASITE] >= CLEARS_BELOW
+    closely[:LEAST_LOOKS] = True
     scores = logistic(spots.odds[:, PARASITE]) * CLEARED_SCALE
     features = np.zeros((len(spots), scorer.extractor.output_size), np.float32)
-    if closely.any():
-        features[closely] = spot_features(scorer, levels, spots[closely], stopwatch, threads)
-        with stopwatch("head"):
-            scores[closely] = parasite_scores(scorer.head(features[closely]))
+    features[closely] = spot_features(scorer, levels, spots[closely], stopwatch, threads)
+    with stopwatch("head"):
+        scores[closely] = parasite_scores(scorer.head(features[closely]))
     return ScoredSpots(scores, features, closely)
 
 
@@ -59,7 +64,7 @@ def white_cell_odds(
     with stopwatch("head"):
         classes = np.log(scorer.head(features).clip(1e-300))
     closely = classes[:, CellClass.WHITE_CELL] - classes[:, CellClass.HEALTHY]
-    return (closely + spots.odds[:, WHITE_CELL]) / 2
+    return (closely / CLOSE_WEIGHT + spots.odds[:, WHITE_CELL]) / 2
 
 
 def spot_features(
@@ -69,10 +74,11 @@ def spot_features(
     stopwatch: Stopwatch = nullcontext,
     threads: int = 1,
 ) -> Array:
-    def look(spot: int) -> Array:  # One at a time: a network is slow to change its batch's size.
-        one, side = spots[spot : spot + 1], scorer.preprocessing.side
-        close_ups = cut_spots(levels, one.centres, one.odds[:, PARASITE], side)
-        return scorer.extractor(scorer.preprocessing(list(close_ups)))
-
-    with stopwatch("extract"):
-        return np.concatenate(list(map_ahead(look, range(len(spots)), threads)))
+    with stopwatch("crop"):
+        side = scorer.preprocessing.side
+        close_ups = cut_spots(levels, spots.centres, spots.odds[:, PARASITE], side)
+    with stopwatch("extract"):  # One at a time: a network is slow to change its batch's size.
+        each = map_ahead(
+            lambda one: scorer.extractor(spot_inputs(one)), close_ups[:, None], threads
+        )
+        return np.concatenate(list(each))

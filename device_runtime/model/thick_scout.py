@@ -20,7 +20,9 @@ USUAL_DIAMETER = 12
 """The network gives sizes as logarithms over this."""
 _SPANS = {False: 18, True: 29}
 """How many white cells fit across a camera's oblong view, and across an eyepiece's round one."""
-_SPREAD_OF_VIEWS, _SPREAD_OF_CELLS = 0.4, 0.2  # Deviations of the logarithm of a diameter.
+_SPREAD_OF_VIEWS, _SPREAD_OF_CELLS = 0.4, 0.35  # Deviations of the logarithm of a diameter.
+_MOST_SHIFT = 0.14
+"""For each white cell, towards smaller ones. A dark speck can pass for a small white cell."""
 _SURE = 0.4  # Log-odds.
 _LARGE = 4 * THUMBNAIL
 
@@ -56,7 +58,8 @@ class Scout:
         size = np.log(side / _SPANS[view.is_round] / USUAL_DIAMETER)
         if sizes:
             trust = 1 / (1 + (_SPREAD_OF_CELLS / _SPREAD_OF_VIEWS / len(sizes)) ** 2)
-            size += trust * (np.median(sizes) - size)
+            most = _MOST_SHIFT * len(sizes)
+            size += np.clip(trust * (np.median(sizes) - size), -most, 2 * most)
         inside = view.mask((maps.shape[1], maps.shape[0])) > 0
         thin, foreign = maps[inside, 2:].mean(axis=0) * ODDS_SCALE
         diameter = USUAL_DIAMETER * float(np.exp(size)) / zoom

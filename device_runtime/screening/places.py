@@ -154,15 +154,17 @@ def _coinciding(mine: Array, theirs: Array, within: float) -> tuple[Array, Array
 
 def _agree(one: Place, other: Place) -> bool:
     """Dust in the optics makes the same specks in every field, but not the same cells."""
-    shared = found_again = 0
-    for here, there in (one, other), (other, one):
-        outline = _as_rows(there.corners).astype(np.float32)
-        for mine, theirs, within in (
-            (here.white_cells, there.white_cells, _SAME_WHITE_CELL),
-            (here.flags, there.candidates, _SAME_CANDIDATE),
-        ):
-            depths = [cv2.pointPolygonTest(outline, xy, True) for xy in _as_rows(mine).tolist()]
-            inside = mine[np.greater(depths, within)]
-            shared += len(inside)
-            found_again += len(_coinciding(inside, theirs, within)[0])
-    return 2 * found_again >= shared
+    views = (one, other), (other, one)
+    white = [_found_again(a.white_cells, b.white_cells, b, _SAME_WHITE_CELL) for a, b in views]
+    flags = [_found_again(a.flags, b.candidates, b, _SAME_CANDIDATE) for a, b in views]
+    return all(
+        len(found) < 2 or found.mean() >= 0.5 for found in map(np.concatenate, (white, flags))
+    )
+
+
+def _found_again(mine: Array, theirs: Array, there: Place, within: float) -> Array:
+    """For those of `mine` that lie well inside `there`, whether it has them too."""
+    outline = _as_rows(there.corners).astype(np.float32)
+    depths = [cv2.pointPolygonTest(outline, xy, True) for xy in _as_rows(mine).tolist()]
+    inside = mine[np.greater(depths, within)]
+    return np.isin(np.arange(len(inside)), _coinciding(inside, theirs, within)[0])

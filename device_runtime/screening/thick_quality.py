@@ -1,16 +1,21 @@
 """Reject thick fields in which a parasite could go unseen, since they would count as read."""
 
+import numpy as np
+
 from device_runtime.array_types import Array
 from device_runtime.errors import FieldRejectedError
 from device_runtime.imaging.illumination import LitView
-from device_runtime.imaging.specks import Specks
+from device_runtime.imaging.specks import Specks, edge_width
 from device_runtime.model.thick_scout import Glance
 from device_runtime.rejections import Reason
 
 MIN_DIAMETER = 20  # A ring is then about 6 pixels across.
 MAX_SPAN = 60
 """The widest view that is searched, in white cells' diameters."""
-MIN_DEPTH = 4
+MIN_DEPTH = 8
+MAX_EDGE_WIDTH = 5.5  # In the finder's pixels.
+MAX_CLIPPED = 0.5
+_SPECKS = 12
 _SURELY_THIN, _SURELY_FOREIGN = 0.5, 2  # Log-odds.
 
 
@@ -35,3 +40,7 @@ def check_detail(view: LitView, levels: Array, specks: Specks) -> None:
     if not has_specks(specks):
         bright = view.brightness >= 254
         raise FieldRejectedError(Reason.OVEREXPOSED_OR_BLANK if bright else Reason.BLANK)
+    if np.mean(view.pixels[::8, ::8, 1] >= 254) > MAX_CLIPPED:
+        raise FieldRejectedError(Reason.OVEREXPOSED)
+    if edge_width(levels, specks.centres[:_SPECKS]) > MAX_EDGE_WIDTH:
+        raise FieldRejectedError(Reason.BLURRED)

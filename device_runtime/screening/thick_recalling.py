@@ -30,11 +30,9 @@ def candidate_table(
     centres = (boxes[:, :2] + boxes[:, 2:] / 2 - view.origin) * zoom
     gaps = np.linalg.norm(centres[:, None] - spots.centres, axis=2)
     seen = gaps.min(axis=1) <= np.maximum(STRIDE, boxes[:, 2:].max(axis=1) * zoom / 2)
-    features = np.zeros((len(boxes), bundle.scorer.extractor.output_size), np.float32)
-    settled = np.zeros(len(boxes))
-    found = score_parasites(bundle.scorer, levels, spots[gaps.argmin(axis=1)[seen]])
-    features[seen] = found.features
-    settled[seen] = np.where(found.looked_closely, np.nan, found.scores)
+    found, nearest = score_parasites(bundle.scorer, levels, spots), gaps.argmin(axis=1)
+    features = found.features[nearest] * seen[:, None]
+    settled = np.where(seen, np.where(found.looked_closely, np.nan, found.scores)[nearest], 0)
     return CellTable(
         features, settled, known, weights, np.full(len(boxes), group), np.zeros(len(boxes))
     )

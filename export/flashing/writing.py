@@ -6,7 +6,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from device_runtime.model.bundle import DEFAULT_BUNDLE, load_bundle
+from device_runtime.counting.films import Film
+from device_runtime.model.bundle import DEFAULT_BUNDLES, load_bundle
 from device_runtime.system.files import write_atomically
 from export.flashing import wheels
 from export.flashing.boot_partition import (
@@ -25,6 +26,7 @@ from export.flashing.first_boot import hook_changes
 from export.trial_run import require_alive
 
 SHEET = "smearkit/sheet.html"
+_BUNDLE_NAMES = {Film.THIN: "bundle.zip", Film.THICK: "thick-bundle.zip"}
 _SPARE_BYTES = 5_000_000  # For FAT's clusters, and the log.
 
 
@@ -50,7 +52,11 @@ class Plan:
 
 
 def plan_flash(
-    boot: Path, bundle: Path | None = None, wifi_country: str | None = None, lan: bool | None = None
+    boot: Path,
+    bundle: Path | None = None,
+    wifi_country: str | None = None,
+    lan: bool | None = None,
+    thick_bundle: Path | None = None,
 ) -> Plan:
     """Check everything, and write nothing. Raises `CardError` or `BundleError`."""
     check_boot_partition(boot)
@@ -62,9 +68,13 @@ def plan_flash(
             f"{boot}: this is Raspberry Pi OS Lite, which has no browser, so nobody could reach "
             "the station; add --wifi-country CC for a hotspot, or --lan for the clinic's network"
         )
-    own = None if bundle else own_bundle(boot / "smearkit/bundle.zip", DEFAULT_BUNDLE)
-    bundle = bundle or own
-    require_alive(load_bundle(bundle))
+    bundles, own_bundles = {}, []
+    for film, given in (Film.THIN, bundle), (Film.THICK, thick_bundle):
+        name = f"smearkit/{_BUNDLE_NAMES[film]}"
+        if not given and (given := own_bundle(boot / name, DEFAULT_BUNDLES[film])):
+            own_bundles.append(given)
+        require_alive(load_bundle(given, film))
+        bundles[name] = (given or DEFAULT_BUNDLES[film]).read_bytes()
 
     own_name, own_wheel = wheels.smearkit_wheel()
     wanted: dict[str, Change] = {}
@@ -83,7 +93,7 @@ def plan_flash(
     # The manifest makes the new wheels count, and the hook makes any of it run, so they come last.
     files = {
         f"smearkit/wheels/{own_name}": own_wheel,
-        "smearkit/bundle.zip": (bundle or DEFAULT_BUNDLE).read_bytes(),
+        **bundles,
         "smearkit/credentials.json": credentials.as_json(),
         SHEET: credentials.sheet(has_browser=not is_lite(boot)),
         "smearkit/installer.zip": wheels.zipped(wheels.package_files(scripts / "installer")),
@@ -116,9 +126,7 @@ def plan_flash(
     kept = {boot / change.name for change in wanted.values()}
     leftovers = [*boot.glob("smearkit/wheels/*.whl"), *boot.glob("smearkit/**/.*.part")]
     inside = [path for path in leftovers if path.parent.resolve().is_relative_to(boot.resolve())]
-    return Plan(
-        boot, releases, credentials, changes, sorted(set(inside) - kept), [own] if own else []
-    )
+    return Plan(boot, releases, credentials, changes, sorted(set(inside) - kept), own_bundles)
 
 
 def carry_out(plan: Plan) -> None:

@@ -3,8 +3,10 @@ import re
 import shutil
 
 import pytest
+from msgspec.structs import replace
 
-from device_runtime.model.bundle import DEFAULT_BUNDLE
+from device_runtime.model.bundle import DEFAULT_BUNDLE, load_bundle
+from device_runtime.model.packing import pack
 from device_runtime.system.files import cache_dir
 from export.flashing import wheels, writing
 from export.flashing.first_boot import HOOK
@@ -96,6 +98,20 @@ def test_flashing_again_keeps_a_laboratorys_own_bundle(tmp_path):
     on_card.unlink()
     assert "keep " not in succeeds("flash", boot)
     assert on_card.read_bytes() == DEFAULT_BUNDLE.read_bytes()
+
+
+def test_the_card_carries_a_bundle_for_each_film(tmp_path, thick_bundle):
+    boot, own = make_card(tmp_path / "boot"), tmp_path / "own.zip"
+    on_card = boot / "smearkit/thick-bundle.zip"
+    succeeds("flash", boot)
+    assert load_bundle(on_card).identity == thick_bundle.identity
+    assert "for thick films, not thin" in refusal("flash", boot, "--bundle", on_card)
+    assert "for thin films, not thick" in refusal("flash", boot, "--thick-bundle", DEFAULT_BUNDLE)
+
+    own.write_bytes(pack(replace(thick_bundle.manifest, threshold=0.6), dict(thick_bundle.members)))
+    succeeds("flash", boot, "--thick-bundle", own)
+    assert "keep   smearkit/thick-bundle.zip" in succeeds("flash", boot)
+    assert load_bundle(on_card).threshold == 0.6
 
 
 def test_an_earlier_releases_default_bundle_is_replaced(tmp_path):

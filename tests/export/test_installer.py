@@ -230,6 +230,7 @@ def test_a_damaged_update_leaves_the_old_release_and_a_notice_until_it_is_mended
     repack(pi.payload / "bundle.zip", threshold=0.6)
     boot.run(pi)
     assert load_bundle(pi.current / "bundle.zip").threshold == 0.6
+    assert load_bundle(pi.current / "thick-bundle.zip").film == "thick"
     assert (pi.home / "notice.txt").read_text() == ""
     assert len(list(pi.home.glob("release-*"))) == 1
 

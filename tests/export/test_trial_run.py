@@ -2,6 +2,7 @@ import re
 from dataclasses import replace
 
 import msgspec
+import numpy as np
 import pytest
 
 from device_runtime.errors import BundleError
@@ -39,3 +40,20 @@ def test_a_bundle_that_failed_on_its_own_test_data_is_refused(bundle, tmp_path):
     ):
         with pytest.raises(BundleError, match=re.escape(fault)):
             require_alive(load_bundle(repack(tmp_path / "b.zip", test=figures)))
+
+
+def test_a_thick_bundle_must_rank_parasites_first_and_count_white_cells(thick_bundle):
+    require_alive(thick_bundle)
+
+    def with_head(weights):
+        def head(features):
+            classes = thick_bundle.scorer.head(features) @ weights + 1e-30
+            return classes / classes.sum(axis=1, keepdims=True)
+
+        return replace(thick_bundle, scorer=replace(thick_bundle.scorer, head=head))
+
+    backwards = np.eye(6)[[1, 0, 0, 3, 4, 5]]
+    with pytest.raises(BundleError, match=r"ranks \d of 18 drawn parasites first"):
+        require_alive(with_head(backwards))
+    with pytest.raises(BundleError, match="counts 0 white cells"):
+        require_alive(with_head(np.eye(6)[[0, 1, 2, 0, 4, 5]]))

@@ -150,6 +150,33 @@ def test_the_flashed_payload_agrees_on_an_emulated_pi(tmp_path, smears, release,
     assert worst <= ARM_TOLERANCE
 
 
+@pytest.mark.real_data
+@pytest.mark.parametrize(
+    ("release", "cpu"), EVERY_PI if "SMEARKIT_EVERY_PI" in os.environ else EVERY_PI[1:2]
+)
+def test_a_thick_field_has_the_same_candidates_on_an_emulated_pi(tmp_path, smears, release, cpu):
+    succeeds("flash", boot := make_card(tmp_path / "boot", release))
+    unpack_wheels(boot.glob("smearkit/wheels/*.whl"), tmp_path / "site")
+    command = ["screen", str(smears / "thick/rwanda/pf_337.jpg"), "--film", "thick"]
+    arguments = ["-m", "toolkit", *command, "--json", "--bundle"]
+    arguments.append(str(boot / "smearkit/thick-bundle.zip"))
+    arm = json.loads(run_python(debian_root(release), cpu, tmp_path / "site", arguments))
+    (theirs,), (ours,) = arm["fields"], json_of(*command)["fields"]
+    assert arm["bundle"]["xnnpack"]
+    assert len(theirs["white_cells"]) == len(ours["white_cells"]) > 0
+    there, here = theirs["candidates"], ours["candidates"]
+    same = match_boxes(*(np.array([one["box"] for one in some]) for some in (there, here)))
+    worst = max(abs(there[one]["score"] - here[other]["score"]) for one, other in same.items())
+    alone = [x["score"] for n, x in enumerate(there) if n not in same]
+    alone += [x["score"] for n, x in enumerate(here) if n not in same.values()]
+    print(
+        f"{release} {cpu}: {len(same)} of {len(there)} and {len(here)} candidates, scores within "
+        f"{worst:.4f}; the rest score up to {max(alone, default=0):.4f}"
+    )
+    assert worst <= ARM_TOLERANCE
+    assert max(alone, default=0) <= USUAL_ARM_TOLERANCE
+
+
 def test_the_cards_wheels_read_heic_avif_and_deep_tiffs_on_an_emulated_pi(tmp_path, infected):
     succeeds("flash", boot := make_card(tmp_path / "boot"))
     unpack_wheels(boot.glob("smearkit/wheels/*.whl"), tmp_path / "site")

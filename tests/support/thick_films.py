@@ -1,5 +1,6 @@
 """Drawn thick fields at a station, with their truth playing the operator."""
 
+import json
 from functools import cache
 
 import numpy as np
@@ -40,3 +41,20 @@ class ThickSlide:
         return (
             8000 * sum(len(x.parasites) for x in fields) / sum(len(x.white_cells) for x in fields)
         )
+
+
+def write_thick_coco(folder, count, size=(480, 360), first_seed=0):
+    """Fields `pf_000.jpg` and on, each with six parasites and four white cells."""
+    folder.mkdir(parents=True)
+    categories = [{"id": 1, "name": "parasitized"}, {"id": 2, "name": "white_cell"}]
+    coco = {"categories": categories, "images": [], "annotations": []}
+    for number in range(count):
+        drawn, name = thick_field(first_seed + number, size, 6, 4), f"pf_{number:03}.jpg"
+        (folder / name).write_bytes(jpeg_of(drawn.pixels))
+        coco["images"].append({"id": number, "file_name": name})
+        for kind, boxes in enumerate((drawn.parasites, drawn.white_cells), start=1):
+            coco["annotations"] += [
+                {"image_id": number, "category_id": kind, "bbox": box} for box in boxes.tolist()
+            ]
+    (folder / "labels.json").write_text(json.dumps(coco))
+    return folder

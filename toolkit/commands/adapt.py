@@ -5,8 +5,9 @@ import click
 
 from device_runtime.adaptation.adapting import adapt_bundle, require_adaptable
 from device_runtime.cli import options
+from device_runtime.counting.films import Film
 from device_runtime.errors import SmearkitError
-from device_runtime.model.bundle import DEFAULT_BUNDLE, load_bundle, open_bundle
+from device_runtime.model.bundle import DEFAULT_BUNDLES, load_bundle, open_bundle
 from device_runtime.records.judged_cells import MAX_SLIDES, judged_cells
 from device_runtime.records.judged_slides import latest, slide_name
 from device_runtime.records.sources import open_sources
@@ -17,6 +18,7 @@ from device_runtime.system.versions import encode_indented
 from toolkit.commands import training_options
 from toolkit.datasets.label_formats.classes import Meaning
 from toolkit.datasets.sources import load_sources, sort_out_records
+from toolkit.datasets.thick_sources import load_thick_sources
 from toolkit.evaluation.labelled_cells import labelled_tables
 
 _LEFT_OUT = (
@@ -34,6 +36,7 @@ _LEFT_OUT = (
     callback=options.must_end_in(".zip"),
     help="The bundle to write, FILE.zip.",
 )
+@options.film_of_bundle
 @options.bundle
 @training_options.negatives
 @training_options.classes
@@ -42,6 +45,7 @@ _LEFT_OUT = (
 def adapt(
     sources: tuple[str, ...],
     out: Path,
+    film: str | None,
     bundle_path: Path | None,
     negatives: tuple[Path, ...],
     classes: dict[str, Meaning],
@@ -54,18 +58,23 @@ def adapt(
     """
     if not (sources or negatives):
         raise SmearkitError("name the backups, data folder or labelled fields to learn from")
-    if out.resolve() in {x.resolve() for x in (*map(Path, sources), bundle_path or DEFAULT_BUNDLE)}:
+    bundle_path = options.bundle_path_for(film, bundle_path)
+    inputs = [*map(Path, sources), *DEFAULT_BUNDLES.values(), *filter(None, [bundle_path])]
+    if out.resolve() in {path.resolve() for path in inputs}:
         raise SmearkitError(f"{out}: is an input too; choose another --out")
-    bundle = load_bundle(bundle_path)
+    bundle = load_bundle(bundle_path, film)
     require_adaptable(bundle)
     stations, others = sort_out_records(sources)
-    labelled = load_sources(others, negatives, classes)
-    if crops := labelled.cells or labelled.parasites:
-        raise SmearkitError(
-            f"{crops[0].source}: holds single cells, and adapting needs whole fields"
-        )
+    if bundle.film == Film.THICK:
+        films = load_thick_sources(others, negatives, classes)
+        fields, crops = films.fields, [one.source for one in films.patches or films.crops]
+    else:
+        data = load_sources(others, negatives, classes)
+        fields, crops = data.fields, [one.source for one in data.cells or data.parasites]
+    if crops:
+        raise SmearkitError(f"{crops[0]}: holds single cells, and adapting needs whole fields")
     prepare_for_threads()
-    tables = list(labelled_tables(bundle, labelled.fields, threads))
+    tables = list(labelled_tables(bundle, fields, threads))
     if stations:
         with open_sources(stations) as records:
             slides = latest(records.slides.counted(), MAX_SLIDES, bundle.film)

@@ -17,6 +17,7 @@ from toolkit.commands import training_options
 from toolkit.datasets.label_formats.classes import Meaning
 from toolkit.datasets.sources import load_sources, sort_out_records
 from toolkit.datasets.splits import Part
+from toolkit.datasets.thick_sources import ThickData, load_thick_sources
 from toolkit.evaluation.measuring import REVIEWED, SINGLE_CELLS, Measured, made_from, measure
 from toolkit.evaluation.paired import paired_differences
 from toolkit.evaluation.summaries import (
@@ -26,6 +27,7 @@ from toolkit.evaluation.summaries import (
     reviewed_line,
     spoiled_line,
 )
+from toolkit.evaluation.thick_measuring import measure_thick, thick_lines
 
 
 @click.command()
@@ -38,8 +40,9 @@ from toolkit.evaluation.summaries import (
     type=options.FILE,
     multiple=True,
     envvar="SMEARKIT_BUNDLE",
-    help="Repeat it to compare bundles with the first.  [default: the field model]",
+    help="Repeat it to compare bundles with the first.  [default: the one shipped]",
 )
+@options.film_of_bundle
 @options.as_json
 @click.option(
     "--unseen", is_flag=True, help="Leave out the patients, runs and slides that made a bundle."
@@ -54,6 +57,7 @@ def evaluate(
     negatives: tuple[Path, ...],
     classes: dict[str, Meaning],
     bundle_paths: tuple[Path, ...],
+    film: str | None,
     as_json: bool,
     unseen: bool,
     spoiled: bool,
@@ -61,8 +65,17 @@ def evaluate(
     """Measure bundles on single cells, labelled or negative fields, or a station's backups."""
     if not (paths or negatives):
         raise SmearkitError("name the data to measure on")
-    bundles = [load_bundle(path) for path in bundle_paths or [None]]
+    named = (options.bundle_path_for(film, path, "bundle_paths") for path in bundle_paths or [None])
+    bundles = [load_bundle(path, film) for path in named]
+    for bundle in bundles:
+        bundle.require_film(bundles[0].film)
     stations, others = sort_out_records(paths)
+    if bundles[0].film == Film.THICK:
+        if stations:
+            raise SmearkitError(f"{stations[0]}: a thick bundle is measured on labelled fields")
+        films = load_thick_sources(others, negatives, classes)
+        _evaluate_thick(bundles, films, as_json=as_json, unseen=unseen, spoiled=spoiled)
+        return
     data = load_sources(others, negatives, classes)
     if data.parasites:
         raise SmearkitError(f"{data.parasites[0].source}: crops of parasites serve only to train")
@@ -89,6 +102,32 @@ def evaluate(
     for one in differences:
         heading = "{bundle} less {against}, {data} (slides: {slides})".format_map(one)
         click.echo(f"{heading}: {differences_line(one['measures'])}")
+
+
+def _evaluate_thick(
+    bundles: Sequence[Bundle], data: ThickData, *, as_json: bool, unseen: bool, spoiled: bool
+) -> None:
+    if data.crops:
+        raise SmearkitError(f"{data.crops[0].source}: crops of parasites serve only to train")
+    if unseen:
+        seen = set().union(*map(made_from, bundles))
+        patches = [one for one in data.patches if one.source not in seen]
+        data = ThickData([one for one in data.fields if one.run not in seen], patches, [])
+    if not (data.fields or data.patches):
+        raise SmearkitError("all of this data was used to make the bundle")
+    each = []
+    for bundle in bundles:
+        familiar = _familiar(bundle, Part([], data.fields), [])
+        for source in sorted({one.source for one in data.patches} & made_from(bundle)):
+            click.echo(f"{source} made this bundle, {bundle.name}.", err=True)
+        figures = measure_thick(bundle, data, spoiled=spoiled)
+        each.append({"bundle": bundle.name, "seen_in_training": familiar, **figures})
+    if as_json:
+        click.echo(encode_indented({"bundles": each} if each[1:] else each[0]))
+        return
+    for figures in each:
+        for line in thick_lines(figures):
+            click.echo(f"{figures['bundle']}, {line}" if each[1:] else line)
 
 
 def _reviewed(records: Records, source: Path) -> list[JudgedSlide]:

@@ -17,6 +17,12 @@ from export.flashing.writing import SHEET, carry_out, plan_flash
     help="A bundle from `smearkit export`.  [default: the card's own, or else the field model]",
 )
 @click.option(
+    "--thick-bundle",
+    type=options.FILE,
+    envvar=options.THICK_BUNDLE_VARIABLE,
+    help="The same for thick films.  [default: the card's own, or else the thick model]",
+)
+@click.option(
     "--wifi-country", metavar="CC", help="Open a hotspot, under this country's radio rules."
 )
 @click.option("--no-hotspot", is_flag=True, help="Remove the hotspot that the card has.")
@@ -27,6 +33,7 @@ from export.flashing.writing import SHEET, carry_out, plan_flash
 def flash(
     boot_dir: Path,
     bundle_path: Path | None,
+    thick_bundle: Path | None,
     wifi_country: str | None,
     no_hotspot: bool,
     lan: bool | None,
@@ -35,7 +42,8 @@ def flash(
     """Put the station on a card that Raspberry Pi Imager wrote. BOOT_DIR is its `bootfs`."""
     if no_hotspot and wifi_country:
         raise SmearkitError("--wifi-country opens a hotspot, so it cannot go with --no-hotspot")
-    plan = plan_flash(boot_dir, bundle_path, "" if no_hotspot else wifi_country or None, lan)
+    country = "" if no_hotspot else wifi_country or None
+    plan = plan_flash(boot_dir, bundle_path, country, lan, thick_bundle)
     click.echo(f"64-bit Raspberry Pi OS, {' or '.join(map(str.title, plan.releases))}", err=True)
     for change in plan.changes:
         verb = "change" if (boot_dir / change.name).exists() else "add"

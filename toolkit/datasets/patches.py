@@ -3,13 +3,19 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import cv2
+import numpy as np
+
 from device_runtime.array_types import Array
 from device_runtime.errors import PictureError, SmearkitError
+from device_runtime.imaging.density import OPTICAL_DENSITY
 from device_runtime.imaging.pictures import read_picture
 from device_runtime.reports.rejections import word_error
 from toolkit.datasets.class_folders import pictures_by_class
 
 PATCH_FOLDERS = ("parasite", "background")
+PATCH_SIDE = 19
+"""At the finder's scale. A patch is taken to be about twice as wide as a ring."""
 
 
 @dataclass(frozen=True)
@@ -28,3 +34,16 @@ def load_patches(path: Path) -> list[Patch]:
             raise SmearkitError(f"{name}: {word_error(error)}") from error
         patches.append(Patch(path.resolve().stem, kind == "parasite", pixels))
     return patches
+
+
+def lifted(density: Array) -> Array:
+    """A square's density above that of its rim, fading to nothing there."""
+    axis = np.linspace(-1, 1, len(density), dtype=np.float32)
+    outwards = np.hypot(axis[:, None], axis)
+    fading = ((1.05 - outwards) / 0.3).clip(0, 1)[..., None]
+    return (density - np.median(density[outwards > 0.85], axis=0)) * fading
+
+
+def patch_density(pixels: Array) -> Array:
+    small: Array = cv2.resize(pixels, (PATCH_SIDE, PATCH_SIDE), interpolation=cv2.INTER_AREA)
+    return lifted(OPTICAL_DENSITY[small])

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from device_runtime.array_types import Array
+from device_runtime.counting.films import Film
 from device_runtime.model.bundle import Bundle
 from device_runtime.model.cell_table import CellTable, Known
 from device_runtime.screening.recalling import recall_candidates
@@ -14,6 +15,7 @@ from device_runtime.system.threads import map_ahead
 from toolkit.datasets.fields import LabelledField
 from toolkit.datasets.matching import box_centres, within_any
 from toolkit.evaluation.field_metrics import score_field
+from toolkit.evaluation.thick_tables import labelled_thick_table
 
 _PLAIN_BELOW, _PLAIN_CELLS = 0.02, 24
 _MAX_FIELDS = 800
@@ -28,7 +30,8 @@ def labelled_tables(
         _log.info("Using %d of the %d fields, at random", _MAX_FIELDS, len(fields))
         drawn = np.random.default_rng(0).choice(len(fields), _MAX_FIELDS, replace=False)
         fields = [fields[index] for index in np.sort(drawn)]
-    tables = map_ahead(lambda one: labelled_table(bundle, one, one.run), fields, threads)
+    table_of = labelled_thick_table if bundle.film == Film.THICK else labelled_table
+    tables = map_ahead(lambda one: table_of(bundle, one, one.run), fields, threads)
     for field, table in zip(fields, tables, strict=True):
         if table:
             yield table

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 
-from device_runtime.model.provenance import CellFigures, FieldFigures, WeightedFigures
+from device_runtime.model.provenance import CellFigures, FieldFigures, ThickFigures, WeightedFigures
 from toolkit.evaluation.paired import MIN_SLIDES, Difference
 from toolkit.evaluation.robustness import SpoiledFigures
 
 
 def _figure(
-    figures: CellFigures | FieldFigures | WeightedFigures, key: str, label: str, unit: str = ".1%"
+    figures: CellFigures | FieldFigures | ThickFigures | WeightedFigures,
+    key: str,
+    label: str,
+    unit: str = ".1%",
 ) -> str | None:
     if (value := getattr(figures, key)) is None:
         return None
@@ -40,6 +43,20 @@ def fields_line(figures: FieldFigures) -> str:
         _figure(figures, "false_flags_per_1000", "false flags per 1,000", ".2f"),
         f"white cells flagged {figures.white_cells_flagged}"
         + f" of {figures.white_cells_labelled}" * bool(figures.white_cells_labelled),
+    ]
+    return "; ".join(filter(None, parts))
+
+
+def thick_line(figures: ThickFigures) -> str:
+    parts = [
+        f"{figures.fields} fields, {figures.parasites_labelled:,} parasites, "
+        f"{figures.white_cells_labelled:,} white cells",
+        _figure(figures, "accepted", "accepted"),
+        _figure(figures, "average_precision", "average precision", ".3f"),
+        _figure(figures, "parasites_found", "parasites found"),
+        _figure(figures, "white_cell_recall", "white cells found"),
+        _figure(figures, "white_cell_count_ratio", "counted over labelled", ".2f"),
+        _figure(figures, "unlabelled_likely_per_field", "likely but unlabelled, a field", ".1f"),
     ]
     return "; ".join(filter(None, parts))
 

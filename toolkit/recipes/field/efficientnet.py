@@ -1,4 +1,4 @@
-"""The first six blocks of EfficientNet-Lite0 (Tan and Le, 2019), from ImageNet weights.
+"""The first blocks of EfficientNet-Lite0 (Tan and Le, 2019), from ImageNet weights.
 
 Batch normalisation is folded into the convolutions, and the stem and the depthwise filters stay as
 they are. On a processor that makes training about four times as fast.
@@ -17,6 +17,7 @@ from device_runtime.array_types import Array
 from device_runtime.errors import SmearkitError
 
 HUB_MODEL = "timm/efficientnet_lite0.ra_in1k"
+Stages = tuple[tuple[int, int, int], ...]
 _STAGES = ((1, 2, 2), (2, 2, 2), (3, 1, 2))  # Number, blocks, first stride.
 _EPSILON = 1e-5
 
@@ -40,15 +41,15 @@ class FoldedConvolution(keras.layers.Layer):
         return ops.add(convolve(maps, self.kernel * self._size, self._stride, "same"), self.bias)
 
 
-def pretrained_maps(inputs: Any, weights: Path) -> Any:
-    """80 maps at a sixteenth of the size, from three colours and a fourth channel of our own."""
+def pretrained_maps(inputs: Any, weights: Path, stages: Stages = _STAGES) -> Any:
+    """Maps at a sixteenth of the size, from three colours and a fourth channel of our own."""
     try:
-        return _stages(inputs, load_file(weights))
+        return _stages(inputs, load_file(weights), stages)
     except (SafetensorError, KeyError, ValueError) as error:
         raise SmearkitError(f"{weights}: not weights in the layout of {HUB_MODEL}") from error
 
 
-def _stages(inputs: Any, tensors: dict[str, Array]) -> Any:
+def _stages(inputs: Any, tensors: dict[str, Array], stages: Stages) -> Any:
     def layer(maps: Any, name: str, norm: str, stride: int = 1, learns: bool = False) -> Any:
         kernel = tensors[f"{name}.weight"]
         if name == "conv_stem":
@@ -60,7 +61,7 @@ def _stages(inputs: Any, tensors: dict[str, Array]) -> Any:
     maps = ops.relu6(layer(inputs, "conv_stem", "bn1", 2))
     maps = ops.relu6(layer(maps, "blocks.0.0.conv_dw", "blocks.0.0.bn1"))
     maps = layer(maps, "blocks.0.0.conv_pw", "blocks.0.0.bn2")
-    for stage, blocks, stride in _STAGES:
+    for stage, blocks, stride in stages:
         for number in range(blocks):
             block, first = f"blocks.{stage}.{number}", (stage, number) == (1, 0)
             wide = ops.relu6(layer(maps, f"{block}.conv_pw", f"{block}.bn1", learns=not first))

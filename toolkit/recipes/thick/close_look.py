@@ -11,13 +11,13 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from device_runtime.array_types import Array
-from device_runtime.imaging.flattening import padded_stain
 from device_runtime.model.cell_classes import PARASITES, CellClass
 from device_runtime.model.finder import ODDS_SCALE
 from device_runtime.model.head import logistic
 from device_runtime.model.network import Network
 from device_runtime.model.spot_close_ups import ODDS_UNIT, cut_spots, spot_inputs
 from device_runtime.model.thick_finder import PARASITE, STRIDE, WHITE_CELL, ThickFinder
+from device_runtime.model.thick_scoring import CLOSE_WEIGHT, FINDER_WEIGHT
 from toolkit.recipes.field.efficientnet import pretrained_maps
 from toolkit.recipes.field.layers import fit
 from toolkit.recipes.thick.finder_training import Diet
@@ -25,12 +25,13 @@ from toolkit.recipes.thick.scenes import KIND, SIZE, UNSURE, Scene
 from toolkit.recipes.thick.tiles import Tile, any_place, any_zoom
 
 SIDE = 64
-STEPS, RATE = 4000, 1.5e-3
+STEPS, RATE = 6000, 1.5e-3
 GRAFTED_SHARE = 0.35
-CLOSE_WEIGHT, FINDER_WEIGHT = 0.7, 0.5
-"""How much each network's log-odds count in a score."""
+_RARITY = -1.0
+"""In log-odds. Parasites are commoner among the examples than in a film."""
 _BATCH, _TILE = 32, 64
 _RING_BELOW = 16
+_STAGES = ((1, 2, 2), (2, 2, 2), (3, 3, 2), (4, 1, 1))  # EfficientNet's first nine blocks.
 _FEATURES = 96
 _LABEL_GIVEN_CLASS = np.array(
     [[1, 0.08, 0.08, 0.08], [0.02, 1, 0.5, 0.01], [0.02, 0.5, 1, 0.01], [0.02, 0.01, 0.01, 1]],
@@ -74,7 +75,7 @@ class Examples:
             for kind, spots in enumerate(finder(scene.levels)):
                 gaps = np.linalg.norm(spots.centres[:, None] - objects[:, :2], axis=2)
                 spots = spots[(gaps > 0.6 * objects[:, SIZE] + 2).all(axis=1)]
-                weights = logistic(spots.odds[:, kind]).clip(max=0.3) ** 0.6
+                weights = logistic(spots.odds[:, kind]).clip(max=0.4) ** 0.8
                 mistaken += [
                     (scene, centre, int(CellClass.HEALTHY), float(share))
                     for centre, share in zip(spots.centres, weights, strict=True)
@@ -93,7 +94,7 @@ class Examples:
 
     def _finders_odds(self, levels: Array) -> float:
         middle = slice(_TILE // STRIDE // 2 - 1, _TILE // STRIDE // 2 + 1)
-        maps = self._finder.network(padded_stain(levels, 1)[None])[0]
+        maps = self._finder.maps(levels)
         return float(maps[middle, middle, PARASITE].max()) * ODDS_SCALE
 
     def _tile(self) -> tuple[Array, int]:
@@ -120,7 +121,7 @@ def build_close_look(weights: Path) -> tuple[Any, Any]:
     """The extractor, and the same layers with a linear unit for each class on top."""
     spot = keras.Input((SIDE, SIDE, 4))
     colours = spot * np.array([1, 1, 1, 0], np.float32)
-    middle = keras.layers.Cropping2D(1)(pretrained_maps(colours, weights))
+    middle = keras.layers.Cropping2D(1)(pretrained_maps(colours, weights, _STAGES))
     maps = keras.layers.Conv2D(_FEATURES, 1, activation="relu6")(middle * 0.25)
     features = keras.layers.GlobalAveragePooling2D()(maps)
     units = keras.layers.Dense(len(_LABEL_GIVEN_CLASS), kernel_initializer="zeros")
@@ -150,7 +151,7 @@ def fit_head(extractor: Network, classifier: Any, inputs: Array) -> Any:
     """Fit on int8 features, to both networks' joint belief, which has seen past missing labels."""
     features = np.concatenate([extractor(one[None]) for one in inputs]).astype(np.float64)
     logits = CLOSE_WEIGHT * classifier.predict(inputs, verbose=0).astype(np.float64)
-    logits[:, PARASITES] += FINDER_WEIGHT * ODDS_UNIT * inputs[:, 0, 0, 3:]
+    logits[:, PARASITES] += FINDER_WEIGHT * ODDS_UNIT * inputs[:, 0, 0, 3:] + _RARITY
     belief = softmax(logits, axis=1)
     # Each example stands once in every class, weighted by the belief in that class.
     count, classes = belief.shape

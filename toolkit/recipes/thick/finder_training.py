@@ -11,15 +11,15 @@ from keras import ops
 from device_runtime.array_types import Array
 from device_runtime.imaging.flattening import padded_stain
 from device_runtime.model.finder import ODDS_SCALE
-from device_runtime.model.thick_finder import STRIDE, USUAL_SIZE
+from device_runtime.model.thick_finder import STRIDE, USUAL_SIZE, paired
 from toolkit.recipes.field.layers import convolve, fit
 from toolkit.recipes.thick.scenes import UNSURE, Scene
 from toolkit.recipes.thick.tiles import Grafts, Tile, any_place, any_zoom
 
-STEPS, RATE = 6000, 6e-3
+STEPS, RATE = 11_000, 6e-3
 LABELLED = 0.9
 """The share of objects taken to have a label. A sure spot without one then costs little."""
-GRAFTS_IN_A_TILE = 2.0
+GRAFTS_IN_A_TILE = 1.2
 _SIDE, _BATCH = 96, 24
 _DRAWN_SHARE = 0.04
 _LEAST_CHANCE = 2e-4  # Keeps the odds within a range that int8 resolves well.
@@ -46,9 +46,11 @@ class Diet:
 
 def build_finder() -> Any:
     """A two-level U-Net. The lower level sees a whole white cell, or a grown parasite."""
-    stain = keras.Input((None, None, 3))
-    fine = convolve(convolve(convolve(stain, 16, 2, size=4), 24, 2), 24)
-    coarse = convolve(convolve(convolve(fine, 32, 2), 32), 32)
+    stain = keras.Input((None, None, 6))
+    stem = keras.layers.Conv2D(16, (4, 2), (2, 1), "same", use_bias=False)(stain)
+    stem = keras.layers.ReLU()(keras.layers.BatchNormalization(momentum=0.95)(stem))
+    fine = convolve(convolve(stem, 24, 2), 24)
+    coarse = convolve(convolve(convolve(fine, 40, 2), 40), 40)
     coarse = keras.layers.UpSampling2D()(convolve(coarse, 24, size=1))
     merged = convolve(keras.layers.Add()([fine, coarse]), 32, size=1)
     start = keras.initializers.Constant([-1.3, -1.3, 0, 0, 0])
@@ -75,7 +77,7 @@ def finder_batch(diet: Diet, rng: np.random.Generator, count: int = _BATCH) -> t
         tile = Tile(scene, centre, _SIDE, any_zoom(rng), rng)
         for place in rng.uniform(4, _SIDE - 4, (rng.poisson(GRAFTS_IN_A_TILE), 2)):
             tile.graft(diet.grafts.pick(rng), place)
-        examples.append((padded_stain(tile.photographed(), 1), *_targets(tile.objects)))
+        examples.append((paired(padded_stain(tile.photographed(), 1)), *_targets(tile.objects)))
     return tuple(np.stack(part) for part in zip(*examples, strict=True))
 
 

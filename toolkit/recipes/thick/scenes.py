@@ -72,7 +72,14 @@ def real_films(fields: Sequence[LabelledField]) -> list[ThickField]:
         objects = np.vstack([objects_of(one.boxes(name), kind) for name, kind in _KINDS.items()])
         tables.append(objects - (*view.origin, 0, 0))
         white_sizes[camera] += objects[objects[:, KIND] == WHITE_CELL, SIZE].tolist()
+    by_size: dict[object, list[float]] = defaultdict(list)
+    for camera in set(cameras):
+        by_size[camera[1]] += white_sizes[camera]
     for one, camera in zip(fields, cameras, strict=True):
+        if (
+            not one.labels and not white_sizes[camera]
+        ):  # A negative field, from a folder of its own.
+            white_sizes[camera] = by_size[camera[1]]
         if not white_sizes[camera]:
             raise SmearkitError(
                 f"{one.path}: no white cell is labelled in pictures of its size, and white cells "

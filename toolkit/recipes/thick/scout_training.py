@@ -1,7 +1,6 @@
 """Train the scout on thumbnails of thick films, thin films and pictures of other things."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -17,11 +16,12 @@ from device_runtime.model.thick_finder import WHITE_CELL
 from device_runtime.model.thick_scout import STRIDE, THUMBNAIL, USUAL_DIAMETER
 from device_runtime.synthetic.canvas import Stain, log_uniform
 from device_runtime.synthetic.fields import Look, draw_field
+from toolkit.datasets.fields import LabelledField
 from toolkit.recipes.field.layers import convolve, fit
 from toolkit.recipes.thick.scenes import KIND, Scene, ThickField, read_view
 from toolkit.recipes.thick.tiles import Tile, any_place
 
-_STEPS, _RATE = 2500, 6e-3
+_STEPS, _RATE = 3500, 6e-3
 _SIDE, _BATCH = 96, 24
 _THICK, _THIN, _FOREIGN = range(3)
 _SHARES = (0.66, 0.26, 0.08)
@@ -32,14 +32,18 @@ _BLOCKS = (np.arange(_SIDE // STRIDE, dtype=np.float32) + 0.5) * STRIDE
 
 class Thumbnails:
     def __init__(
-        self, thick: Sequence[ThickField], thin: Sequence[Sequence[Path]], drawn: int, seed: int
+        self,
+        thick: Sequence[ThickField],
+        thin: Sequence[Sequence[LabelledField]],
+        drawn: int,
+        seed: int,
     ) -> None:
         """`thin` holds each laboratory's pictures. `drawn` more thin and foreign ones are made."""
         self._rng = rng = np.random.default_rng([seed, 3])
         real = (
-            read_view(paths[index])
-            for paths in thin
-            for index in rng.permutation(len(paths))[:_THIN_FIELDS]
+            read_view(fields[index].path)
+            for fields in thin
+            for index in rng.permutation(len(fields))[:_THIN_FIELDS]
         )
         drawn_thin = (_drawn_thin(rng) for _ in range(drawn))
         self._pools = (

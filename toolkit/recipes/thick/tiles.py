@@ -8,6 +8,7 @@ import numpy as np
 from device_runtime.array_types import Array
 from device_runtime.imaging.flattening import BACKGROUND, DENSITY_OF_LEVEL
 from device_runtime.imaging.previews import encode_jpeg
+from device_runtime.model.thick_finder import WHITE_CELL
 from device_runtime.synthetic.canvas import log_uniform, point_at
 from device_runtime.synthetic.thick_fields import add_patch
 from toolkit.recipes.thick.grafts import Graft
@@ -15,7 +16,8 @@ from toolkit.recipes.thick.scenes import SIZE, Scene
 
 GRAFT_SHARES = {
     "parasites": 3.0,
-    "white cells": 0.7,
+    "white cells": 0.6,
+    "thin white cells": 0.8,
     "specks": 3.0,
     "patches": 2.0,
     "thin rings": 0.3,
@@ -65,7 +67,8 @@ class Tile:
         warp = np.column_stack([turn, shift])
         patch = cv2.warpAffine(graft.density, warp, (wanted, wanted), flags=cv2.INTER_CUBIC)
         corner = np.rint(place - wanted / 2).astype(int)
-        add_patch(self.density, patch * log_uniform(rng, 0.7, 1.25), corner)
+        palest = 0.45 if graft.kind == WHITE_CELL else 0.7
+        add_patch(self.density, patch * log_uniform(rng, palest, 1.25), corner)
         if graft.kind is not None:
             added = (*(corner + wanted / 2), graft.size * zoom, graft.kind)
             self.objects = np.vstack([self.objects, added])

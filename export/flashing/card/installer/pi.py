@@ -56,7 +56,11 @@ class Pi:
         user = None if as_root else self.user
         return subprocess.Popen(
             [sys.executable, "-P", "-s", *arguments],
-            env={"PYTHONPATH": str(release / "site"), "PATH": "/usr/bin:/bin"},
+            env={
+                "PYTHONPATH": str(release / "site"),
+                "PATH": "/usr/bin:/bin",
+                "SMEARKIT_THICK_BUNDLE": str(release / "thick-bundle.zip"),
+            },
             user=user,
             group=user,
             extra_groups=self.camera_groups() if user else None,

@@ -25,9 +25,11 @@ def install_release(pi: Pi) -> None:
     if manifest["format_version"] != PAYLOAD_VERSION or python not in manifest["wheels"]:
         raise InstallError(f"the card holds nothing for this Pi's Python {python}; flash it again")
     wheels = manifest["wheels"][python]
-    bundle = (pi.payload / "bundle.zip").read_bytes()
+    bundles = {
+        name: (pi.payload / name).read_bytes() for name in ("bundle.zip", "thick-bundle.zip")
+    }
     site = pi.home / f"site-{_digest(json.dumps(wheels, sort_keys=True).encode())[:12]}"
-    release = pi.home / f"release-{_digest(site.name.encode() + bundle)[:12]}"
+    release = pi.home / f"release-{_digest(b''.join([site.name.encode(), *bundles.values()]))[:12]}"
     if pi.current.resolve() == release.resolve():
         return
     pi.log(f"Installing {release.name}")
@@ -37,7 +39,8 @@ def install_release(pi: Pi) -> None:
         _unpack(pi, wheels, site)
     release.mkdir()
     (release / "site").symlink_to(f"../{site.name}")
-    (release / "bundle.zip").write_bytes(bundle)
+    for name, content in bundles.items():
+        (release / name).write_bytes(content)
     trial.self_test(pi, release)
     guard = RecordsGuard(pi)
     guard.begin(release)
