@@ -63,10 +63,10 @@ def spoiled(smears):
 
 
 def test_blur_costs_no_more_than_the_model_card_says(spoiled):
-    assert spoiled["blurred"]["caught"] >= 0.77 * spoiled["blurred"]["caught_when_clear"] > 30
+    assert spoiled["blurred"]["caught"] >= 0.79 * spoiled["blurred"]["caught_when_clear"] > 30
 
 
-BLUR_FALLS_SHORT = pytest.mark.xfail(strict=True, reason="It keeps 79%; see the model card")
+BLUR_FALLS_SHORT = pytest.mark.xfail(strict=True, reason="It keeps 81%; see the model card")
 
 
 @pytest.mark.parametrize(

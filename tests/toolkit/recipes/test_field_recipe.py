@@ -39,7 +39,7 @@ def test_the_recipe_runs_through_and_keeps_its_parts_apart(
     monkeypatch.setattr(recipe, "laboratory_folds", lambda _: [("south",)])
     south, run = shutil.copytree(laboratory, tmp_path / "south"), tmp_path / "run"
     weights = write_narrow_efficientnet(tmp_path / "weights.safetensors")
-    options = ("--effort", 0.002, "--weights", weights, "--out", run)
+    options = ("--effort", 0.001, "--weights", weights, "--out", run)
     assert "south, left out" in succeeds("train", "--data", cells, laboratory, south, *options)
 
     metrics = json.loads((run / "metrics.json").read_text())
@@ -105,6 +105,6 @@ def test_other_weights_are_refused(tmp_path):
 def test_the_threshold_keeps_the_rings_unless_that_breaks_the_false_flag_budget():
     labels, spread = np.arange(4000) < 2000, np.linspace(0, 1, 2000, endpoint=False)
     apart = np.concatenate([0.6 + 0.4 * spread, 0.5 * spread])
-    assert np.mean(apart[labels] >= choose_threshold(labels, apart, [])) == pytest.approx(0.82)
+    assert np.mean(apart[labels] >= choose_threshold(labels, apart, [])) == pytest.approx(0.85)
     mixed = np.concatenate([spread, spread])
     assert np.sum(mixed[~labels] >= choose_threshold(labels, mixed, [])) == 15
