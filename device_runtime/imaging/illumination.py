@@ -32,7 +32,7 @@ def sample_at(pixels: Array, points: Array) -> Array:
 class LitView:
     """The box around a picture's field of view, and its lighting."""
 
-    pixels: Array  # RGB uint8; a view into the picture.
+    pixels: Array  # RGB uint8.
     origin: tuple[int, int]
     hull: Array  # (k, 2): the field of view's corners, as shares of the box's width and height.
     glass: Array  # A coarse grid of bare glass's RGB optical density.
@@ -86,7 +86,7 @@ def lit_view(pixels: Array) -> LitView:
     corners = _lit_corners(small) * (width, height)
     left, top = np.floor(corners.min(axis=0)).astype(int).tolist()
     right, bottom = np.ceil(corners.max(axis=0)).astype(int).tolist()
-    view = pixels[top:bottom, left:right]
+    view = np.ascontiguousarray(pixels[top:bottom, left:right])  # So the black can be freed.
     hull = (corners - (left, top)) / (right - left, bottom - top)
 
     sample: Array = cv2.resize(view, (64, 64), interpolation=cv2.INTER_NEAREST_EXACT)

@@ -61,18 +61,18 @@ def screen_field(
         with stopwatch("decode"):
             picture = read_picture(source, max_pixels=max_pixels)
         view, found = find_cells(bundle, picture, stopwatch)
+        reduction = picture.reduction
+        del picture
         # Large pictures are decoded at a reduced size, unless that leaves the cells too coarse.
-        if picture.reduction == 1 or not 0 < found.diameter < _ENOUGH_DIAMETER:
+        if reduction == 1 or not 0 < found.diameter < _ENOUGH_DIAMETER:
             break
         max_pixels *= 4
     with stopwatch("quality"), naming_thick_films(view):
         limits = FOR_CLOSE_UPS if bundle.scorer.preprocessing.sees_surroundings else FOR_CUT_OUTS
-        check_cells(view, found, limits, picture.reduction)
+        check_cells(view, found, limits, reduction)
     cells = count_cells(bundle, view, found, stopwatch, threads)
     flagged = cells.scores >= bundle.threshold
-    return ScreenedField(
-        view, picture.reduction, cells.outlines, cells.scores, flagged, cells.classes
-    )
+    return ScreenedField(view, reduction, cells.outlines, cells.scores, flagged, cells.classes)
 
 
 def find_cells(
