@@ -108,7 +108,6 @@ class CellTable:
     @classmethod
     def decode(cls, content: bytes) -> Self:
         with np.load(io.BytesIO(content), allow_pickle=False) as stored:
-            columns = {"discounts": np.zeros(len(stored["known"])), **stored}
-            table = cls(*(columns[column.name] for column in fields(cls)))
+            table = cls(*(stored[column.name] for column in fields(cls)))
             features = table.features.T * stored["step"] + stored["low"]
         return replace(table, features=features.astype(np.float32))
