@@ -20,7 +20,7 @@ TARGET_FIELDS = 100
 LOST_LOOKS_COUNTED = 96
 """The rules ask for more fields in the middle of a review, and that must not double its length."""
 _TOO_MANY_PER_WHITE_CELL, _TOO_MANY_AT_LEAST = 10, 200
-_TRUE_PER_PROPOSED = 0.7, 1.3
+_TRUE_PER_PROPOSED = 0.5, 1.5
 """How many white cells there may be for each that the model counts, where nobody has checked."""
 _STEADYING_CELLS = 10
 """Added to both sides of the model's ratio in checked fields, so that one slip does not set it."""

@@ -136,7 +136,8 @@ def test_checking_white_cells_narrows_the_interval_unless_it_shows_that_the_mode
 
     unchecked, checked = interval(unchecked=200), interval(checked=200, proposed=200)
     assert unchecked[0] < checked[0] < 12_000 < checked[1] < unchecked[1]
-    assert interval(checked=20, proposed=80, unchecked=180)[1] > 2 * 12_000 > unchecked[1]
+    assert unchecked[0] < 12_000 / 1.5 < 12_000 / 0.5 < unchecked[1]
+    assert interval(checked=20, proposed=80, unchecked=180)[1] > 1.2 * unchecked[1]
 
 
 def test_too_many_to_count_stops_the_count_and_advises_the_thin_film():
