@@ -73,7 +73,8 @@ def test_a_records_life_from_the_bench_to_another_station(page, tmp_path):
         page.locator("summary", has_text="Restore a backup").tap()
         page.locator("#restore").set_input_files(tmp_path / "backup.zip")
         expect(page.locator("#restore-message")).to_contain_text("Slides added: 2")
-        page.locator("#language").select_option("fr")
+        with page.expect_event("load"):  # A tap on a page that is still loading can be lost.
+            page.locator("#language").select_option("fr")
         page.get_by_role("link", name="Lames").tap()
         expect(page.locator("#slides .outcome")).to_have_text(["Annulée", "Parasites confirmés"])
 
