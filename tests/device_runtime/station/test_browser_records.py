@@ -75,7 +75,7 @@ def test_a_records_life_from_the_bench_to_another_station(page, tmp_path):
         expect(page.locator("#restore-message")).to_contain_text("Slides added: 2")
         with page.expect_event("load"):  # A tap on a page that is still loading can be lost.
             page.locator("#language").select_option("fr")
-        page.get_by_role("link", name="Lames").tap()
+        page.get_by_role("link", name="Lames", exact=True).tap()
         expect(page.locator("#slides .outcome")).to_have_text(["Annulée", "Parasites confirmés"])
 
 
