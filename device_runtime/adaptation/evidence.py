@@ -9,7 +9,7 @@ from device_runtime.adaptation.refusals import Cause, NotAdaptedError
 from device_runtime.array_types import Array
 from device_runtime.counting.ranking import OPENING
 from device_runtime.model.cell_table import CellTable, Known
-from device_runtime.model.head import logistic
+from device_runtime.model.head import logistic, logit
 
 MIN_SLIDES, MIN_VERDICTS, MIN_PARASITES = 2, 4 * OPENING, 10
 _LEAST_AGREEMENT_BEFORE, _LEAST_AGREEMENT_AFTER = 0.6, 0.8
@@ -77,7 +77,7 @@ def require_clean_slides(cells: CellTable, before: Array, after: Array, threshol
 
     Debris that other slides show too is learnt. Parasites stay flagged, like the reference's.
     """
-    plainly = logistic(np.log(threshold / (1 - threshold)) + _PLAINLY_ABOVE)
+    plainly = logistic(logit(threshold) + _PLAINLY_ABOVE)
     level = max(plainly, np.median(after[cells.parasites]) if cells.parasites.any() else 0)
     slides, doubted = cells.group_rows(), []
     for name, rows in slides.items():

@@ -8,7 +8,7 @@ import numpy as np
 from device_runtime.adaptation.regression import fit_logistic
 from device_runtime.array_types import Array
 from device_runtime.model.cell_table import CellTable
-from device_runtime.model.head import logistic
+from device_runtime.model.head import logistic, logit
 from device_runtime.model.linear_head import LinearHead
 
 _PENALTY = 20  # On features of unit spread.
@@ -81,7 +81,7 @@ class Refitting:
         """
         cells = cells[cells.looked_closely & cells.judged]
         reference = reference[reference.looked_closely]
-        flag_level = np.log(self.threshold / (1 - self.threshold))
+        flag_level = logit(self.threshold)
         # A verdict from deep in the ranking stands for many cells, but may be a slip like any.
         weights = np.sqrt(cells.weights)
         weights = weights.clip(max=_MOST_SAY * np.median(weights) if len(weights) else 0)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from device_runtime.array_types import Array
+from device_runtime.model.head import logit
 
 MAX_DISCOUNT = 4
 _LEAST_CELLS, _WITNESSES = 6, 9
@@ -57,5 +58,4 @@ def _witnesses(rows: Array) -> Array:
 
 
 def _log_odds(scores: Array) -> float:
-    middle = np.median(scores).clip(_NEAR_CERTAIN, 1 - _NEAR_CERTAIN)
-    return float(np.log(middle / (1 - middle)))
+    return float(logit(np.median(scores).clip(_NEAR_CERTAIN, 1 - _NEAR_CERTAIN)))

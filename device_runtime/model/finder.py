@@ -78,19 +78,19 @@ class CellFinder:
 
     def __call__(self, view: LitView) -> FoundCells:
         """Find the magnification, then the cells at the size that suits the network."""
-        side = float(np.sqrt(view.pixels.shape[0] * view.pixels.shape[1]))
         # The middle of an ordinary field tells its magnification, for a quarter of the work.
-        zoom = _TRIAL_SIDES[0] / side
+        zoom = _TRIAL_SIDES[0] / view.side
         glimpse = self._find_at(self._scout, view.middle(), zoom)
         if (glimpse.confidence > SURE).sum() >= _GLIMPSED_CELLS and _is_convincing(glimpse, zoom):
             zoom = _zoom_for(glimpse)
             found = self._find_at(self.network, view, zoom)
             if _is_convincing(found, zoom) and _misfit(found, zoom) < _GLIMPSE_TOLERANCE:
                 return found
-        return self._search(view, side)
+        return self._search(view)
 
-    def _search(self, view: LitView, side: float) -> FoundCells:
+    def _search(self, view: LitView) -> FoundCells:
         """Try the whole view at one size after another."""
+        side = view.side
         trials: list[tuple[float, float, FoundCells]] = []
         for trial_side in _TRIAL_SIDES:
             if trials and trial_side > 2 * side:

@@ -39,6 +39,10 @@ def logistic(logits: Array) -> Array:
     return np.exp(-np.logaddexp(0, -logits))
 
 
+def logit(scores: Array | float) -> Array:
+    return np.log(scores / (1 - scores))
+
+
 def compile_terms(source: str) -> list[Callable[[list[float]], Any]]:
     # One function at a time: a whole forest's syntax tree would not fit in a Pi's memory.
     return [_compile_term(text) for text in re.split(r"(?m)^(?=def )", source) if text.strip()]

@@ -63,7 +63,6 @@ def check_lighting(view: LitView) -> None:
 def check_cells(view: LitView, found: FoundCells, limits: Limits, reduction: int) -> None:
     """The checks on what the finder saw. Raises `FieldRejectedError`."""
     sure = found.outlines[(found.confidence > SURE) & (found.share_inside > limits.share_inside)]
-    height, width = view.pixels.shape[:2]
     if (
         len(sure) < limits.cells
         or (confidence := np.median(found.confidence)) < MIN_TYPICAL_CONFIDENCE
@@ -74,7 +73,7 @@ def check_cells(view: LitView, found: FoundCells, limits: Limits, reduction: int
         raise FieldRejectedError(
             Reason.CELLS_TOO_SMALL, diameter=round(found.diameter * reduction), needed=MIN_DIAMETER
         )
-    if np.sqrt(width * height) > MAX_SPAN * found.diameter:
+    if view.side > MAX_SPAN * found.diameter:
         raise FieldRejectedError(Reason.VIEW_TOO_WIDE, limit=MAX_SPAN)
     inside = sample_at(
         view.pixels, sure.centres[:, None] + 0.6 * sure.rays[..., None] * directions(RAYS)

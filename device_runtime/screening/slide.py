@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -48,6 +49,9 @@ class FieldSummary:
     @property
     def name(self) -> str:
         return Path(self.file).name
+
+
+_Summary = TypeVar("_Summary", bound=FieldSummary)
 
 
 @dataclass(frozen=True)
@@ -129,7 +133,7 @@ def count_once(summaries: Iterable[tuple[FieldSummary, ScreenedField | None]]) -
         pattern = Pattern.of(summary.boxes)
         seen = Sightings(numbers.identify(pattern), summary.scores, summary.flagged)
         if earlier := census.repeat_of(seen):
-            fields[-1] = _repeat(summary, of=fields[earlier - 1])
+            fields[-1] = as_repeat(summary, of=fields[earlier - 1])
             continue
         numbers.add(number, pattern, seen.cells)
         census.add(number, seen)
@@ -146,7 +150,7 @@ def count_once(summaries: Iterable[tuple[FieldSummary, ScreenedField | None]]) -
     return ScreenedSlide(fields, Tally.of(Review(census.ranking, {})), shown)
 
 
-def _repeat(summary: FieldSummary, of: FieldSummary) -> FieldSummary:
+def as_repeat(summary: _Summary, of: FieldSummary) -> _Summary:
     reason = Rejection(Reason.SAME_PICTURE, {"file": of.name})
     return replace(summary, reason=reason, repeats=np.ones_like(summary.flagged), repeat_of=of.file)
 

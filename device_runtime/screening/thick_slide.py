@@ -13,9 +13,8 @@ from device_runtime.counting.review import Review
 from device_runtime.counting.thick_film import ThickTally, WhiteCount
 from device_runtime.imaging.pictures import PictureSource
 from device_runtime.model.bundle import Bundle
-from device_runtime.rejections import Reason, Rejection
 from device_runtime.screening.places import Place, PlaceNumbers
-from device_runtime.screening.slide import FieldSummary, ShownCell, failure_of
+from device_runtime.screening.slide import FieldSummary, ShownCell, as_repeat, failure_of
 from device_runtime.screening.thick_field import ScreenedThickField, screen_thick_field
 from device_runtime.screening.thick_overlay import thick_close_up, thick_overlay
 from device_runtime.system.threads import available_cores, map_ahead
@@ -102,7 +101,8 @@ def count_places_once(
             continue
         seen = numbers.identify(summary.place)
         if seen.repeat_of:
-            fields[-1] = _repeat(summary, of=fields[seen.repeat_of - 1])
+            repeat = as_repeat(summary, of=fields[seen.repeat_of - 1])
+            fields[-1] = replace(repeat, white_repeats=np.ones_like(summary.white_repeats))
             continue
         numbers.add(number, summary.place, seen)
         census.add(number, Sightings(seen.candidates, summary.scores, summary.flagged))
@@ -131,16 +131,6 @@ def count_places_once(
         crowded=any(one.crowded for one in fields),
     )
     return ScreenedThickSlide(fields, tally, shown)
-
-
-def _repeat(summary: ThickSummary, of: ThickSummary) -> ThickSummary:
-    return replace(
-        summary,
-        reason=Rejection(Reason.SAME_PICTURE, {"file": of.name}),
-        repeats=np.ones_like(summary.repeats),
-        white_repeats=np.ones_like(summary.white_repeats),
-        repeat_of=of.file,
-    )
 
 
 def _likeliest(

@@ -6,8 +6,11 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path, PurePath, PurePosixPath
 
-from device_runtime.errors import SmearkitError
+from device_runtime.array_types import Array
+from device_runtime.errors import PictureError, SmearkitError
 from device_runtime.imaging.listing import is_picture_name, list_pictures
+from device_runtime.imaging.pictures import read_picture
+from device_runtime.reports.rejections import word_error
 
 MAX_CELL_BYTES = 20_000_000
 
@@ -27,6 +30,17 @@ def pictures_by_class(path: Path, classes: Collection[str]) -> Iterator[tuple[st
                 yield name, kind, read()
             except (zipfile.BadZipFile, zlib.error, EOFError) as error:
                 raise SmearkitError(f"{path}: not a whole zip file ({error})") from error
+
+
+def pixels_by_class(
+    path: Path, classes: Collection[str], *, allow_grey: bool = False
+) -> Iterator[tuple[str, str, Array]]:
+    """Like `pictures_by_class`, decoded and in order of name."""
+    for name, kind, content in sorted(pictures_by_class(path, classes)):
+        try:
+            yield name, kind, read_picture(content, allow_grey=allow_grey).pixels
+        except PictureError as error:
+            raise SmearkitError(f"{name}: {word_error(error)}") from error
 
 
 def _class_of(picture: PurePath, classes: Collection[str]) -> str | None:

@@ -6,10 +6,8 @@ from pathlib import Path, PurePath
 import numpy as np
 
 from device_runtime.array_types import Array
-from device_runtime.errors import PictureError, SmearkitError
-from device_runtime.imaging.pictures import read_picture
-from device_runtime.reports.rejections import word_error
-from toolkit.datasets.class_folders import pictures_by_class
+from device_runtime.errors import SmearkitError
+from toolkit.datasets.class_folders import pixels_by_class
 from toolkit.datasets.slides import slide_in_name
 
 STAGES = ("ring", "trophozoite", "schizont", "gametocyte")
@@ -29,17 +27,14 @@ class ParasiteCrop:
 
 def load_parasites(path: Path) -> list[ParasiteCrop]:
     """One set's crops, which must all be at one scale. Its rings tell that scale."""
-    read = []
-    for name, stage, content in sorted(pictures_by_class(path, STAGES)):
-        try:
-            read.append((PurePath(name).name, stage, read_picture(content).pixels))
-        except PictureError as error:
-            raise SmearkitError(f"{name}: {word_error(error)}") from error
+    read = list(pixels_by_class(path, STAGES))
     sides = [np.mean(pixels.shape[:2]) for _, stage, pixels in read if stage == "ring"]
     if not sides:
         raise SmearkitError(f"{path}: crops of parasites need some rings, which tell their scale")
     diameter = float(np.median(sides)) / _RING_CROP
     return [
-        ParasiteCrop(path.resolve().stem, slide_in_name(name), stage, diameter, pixels)
+        ParasiteCrop(
+            path.resolve().stem, slide_in_name(PurePath(name).name), stage, diameter, pixels
+        )
         for name, stage, pixels in read
     ]

@@ -7,11 +7,8 @@ import cv2
 import numpy as np
 
 from device_runtime.array_types import Array
-from device_runtime.errors import PictureError, SmearkitError
 from device_runtime.imaging.density import OPTICAL_DENSITY
-from device_runtime.imaging.pictures import read_picture
-from device_runtime.reports.rejections import word_error
-from toolkit.datasets.class_folders import pictures_by_class
+from toolkit.datasets.class_folders import pixels_by_class
 
 PATCH_FOLDERS = ("parasite", "background")
 PATCH_SIDE = 19
@@ -26,14 +23,8 @@ class Patch:
 
 
 def load_patches(path: Path) -> list[Patch]:
-    patches = []
-    for name, kind, content in sorted(pictures_by_class(path, PATCH_FOLDERS)):
-        try:
-            pixels = read_picture(content, allow_grey=True).pixels
-        except PictureError as error:
-            raise SmearkitError(f"{name}: {word_error(error)}") from error
-        patches.append(Patch(path.resolve().stem, kind == "parasite", pixels))
-    return patches
+    read = pixels_by_class(path, PATCH_FOLDERS, allow_grey=True)
+    return [Patch(path.resolve().stem, kind == "parasite", pixels) for _, kind, pixels in read]
 
 
 def lifted(density: Array) -> Array:
