@@ -16,6 +16,7 @@ Head = Callable[[Array], Array]
 """Maps features (n, k) to scores (n,) between 0 and 1, or to classes' scores that sum to 1."""
 
 MAX_FUNCTION_BYTES = 4_000_000
+MAX_LINEAR_FEATURES = 1024
 _PLAIN = (
     *(ast.If, ast.Return, ast.Assign, ast.Load, ast.Store, ast.Subscript, ast.Constant),
     *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.UnaryOp, ast.USub),
@@ -26,8 +27,10 @@ _VARIABLE = re.compile(r"input|var[0-9]+")
 
 def load_head(kind: str, content: bytes) -> Head:
     """`logit_sum`, `vote_mean` and `softmax` are Python source; `svm` and `knn` are arrays."""
-    if kind in ("logit_sum", "vote_mean", "softmax"):
+    if kind in ("logit_sum", "vote_mean"):
         return _python_head(content.decode(), kind)
+    if kind == "softmax":
+        return _softmax_head(linear_weights(content.decode()))
     if kind in ("svm", "knn"):
         with np.load(io.BytesIO(content), allow_pickle=False) as stored:
             arrays = {name: stored[name].astype(np.float64) for name in stored.files}
@@ -43,30 +46,54 @@ def logit(scores: Array | float) -> Array:
     return np.log(scores / (1 - scores))
 
 
-def compile_terms(source: str) -> list[Callable[[list[float]], Any]]:
-    # One function at a time: a whole forest's syntax tree would not fit in a Pi's memory.
-    return [_compile_term(text) for text in re.split(r"(?m)^(?=def )", source) if text.strip()]
+def linear_weights(source: str) -> Array:
+    """(terms, features + 1) of terms that are linear. The last column is their constants.
+
+    A linear function is known by its values at zero and one step along each axis.
+    """
+    count = 1 + max(map(int, re.findall(r"input\[([0-9]+)\]", source)), default=-1)
+    if count > MAX_LINEAR_FEATURES:
+        raise BundleError(f"the head takes over {MAX_LINEAR_FEATURES:,} features")
+    anywhere = np.random.default_rng(0).uniform(-3, 3, count)
+    points = np.column_stack([np.eye(count, count + 1), anywhere])
+    values = np.array([term(list(points)) + np.zeros(count + 2) for term in _compile_terms(source)])
+    slopes, constants = values[:, :count] - values[:, count, None], values[:, count]
+    if not np.allclose(slopes @ anywhere + constants, values[:, -1]):
+        raise BundleError("the head has classes, but is not linear")
+    return np.column_stack([slopes, constants])
+
+
+def _softmax_head(weights: Array) -> Head:
+    """One product of matrices gives what the generated terms would, in a fraction of the time."""
+    if len(weights) not in (len(CellClass), len(THICK_CLASSES)):
+        raise BundleError(f"the head has {len(weights)} classes, not {len(CellClass)}")
+    slopes, constants = weights[:, :-1].T.copy(), weights[:, -1]
+
+    def classify(features: Array) -> Array:
+        logits = np.full((len(features), len(CellClass)), -np.inf)
+        logits[:, : len(weights)] = features[:, : len(slopes)] @ slopes + constants
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    return classify
 
 
 def _python_head(source: str, kind: str) -> Head:
-    terms = compile_terms(source)
-    if not terms:
-        raise BundleError("the head is empty")
-
-    if kind == "softmax" and len(terms) not in (len(CellClass), len(THICK_CLASSES)):
-        raise BundleError(f"the head has {len(terms)} classes, not {len(CellClass)}")
-
-    def classify(features: Array) -> Array:
-        lacking = [-np.inf] * (len(CellClass) - len(terms))
-        logits = np.array([[term(row) for term in terms] + lacking for row in features.tolist()])
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+    terms = _compile_terms(source)
 
     def score(features: Array) -> Array:
         sums = np.array([sum(term(row) for term in terms) for row in features.tolist()])
         return sums / len(terms) if kind == "vote_mean" else logistic(sums)
 
-    return classify if kind == "softmax" else score
+    return score
+
+
+def _compile_terms(source: str) -> list[Callable[[list[Any]], Any]]:
+    # One function at a time: a whole forest's syntax tree would not fit in a Pi's memory.
+    terms = [_compile_term(text) for text in re.split(r"(?m)^(?=def )", source) if text.strip()]
+    if not terms:
+        raise BundleError("the head is empty")
+    return terms
 
 
 def _compile_term(text: str) -> Callable[[list[float]], Any]:

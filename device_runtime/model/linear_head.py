@@ -7,7 +7,7 @@ import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.model.cell_classes import PARASITES
-from device_runtime.model.head import compile_terms
+from device_runtime.model.head import linear_weights
 
 _TERMS_IN_A_LINE = 16  # Python's compiler walks a long sum recursively.
 
@@ -19,12 +19,8 @@ class LinearHead:
     weights: Array
 
     @classmethod
-    def read(cls, source: bytes, features: int) -> Self:
-        """A linear function is known by its values at zero and one step along each axis."""
-        points = np.eye(features + 1, features).tolist()
-        weights = np.array([list(map(term, points)) for term in compile_terms(source.decode())])
-        weights[:, :-1] -= weights[:, -1:]
-        return cls(weights)
+    def read(cls, source: bytes) -> Self:
+        return cls(linear_weights(source.decode()))
 
     def source(self) -> bytes:
         """Plain arithmetic, as `load_head` accepts it."""

@@ -111,7 +111,7 @@ def test_a_table_of_features_scores_as_screening_does(films, thick_bundle):
     field = load_fields(films)[0]
     table = labelled_thick_table(thick_bundle, field, "east")
     source = thick_bundle.members[thick_bundle.manifest.head.file]
-    scores = table.scores(LinearHead.read(source, table.features.shape[1]).log_odds(table.features))
+    scores = table.scores(LinearHead.read(source).log_odds(table.features))
     scored = score_thick_field(thick_bundle, field)
     assert scores[table.parasites] == pytest.approx(scored.found.scores[scored.hits], abs=1e-4)
 

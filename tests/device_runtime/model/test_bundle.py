@@ -96,6 +96,15 @@ def test_a_head_with_wrong_arithmetic_fails_the_self_test(tmp_path, name):
         load_bundle(repack(tmp_path / "b.zip", {name: b"".join(terms[:5])}))
 
 
+@pytest.mark.parametrize(
+    ("term", "cause"), [("input[0] * input[1]", "not linear"), ("input[99999]", "over 1,024")]
+)
+def test_a_head_with_classes_must_be_linear_and_of_a_sane_width(tmp_path, term, cause):
+    head = "".join(f"def term_{kind}(input):\n return {term}\n" for kind in range(6))
+    with pytest.raises(BundleError, match=cause):
+        load_bundle(repack(tmp_path / "b.zip", {"head.py": head.encode()}))
+
+
 def test_a_bundle_needs_no_first_look(tmp_path):
     assert load_bundle(repack(tmp_path / "b.zip", first_look=None)).scorer.first_look is None
 

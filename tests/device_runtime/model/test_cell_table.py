@@ -19,7 +19,7 @@ def test_a_corrected_head_passes_the_loader_and_scores_as_its_weights_say(bundle
     source = head_of(bundle).corrected(slopes, -1).source()
     scores = parasite_scores(load_head("softmax", source)(features))
     assert scores == pytest.approx(logistic(log_odds + features @ slopes - 1))
-    again = LinearHead.read(source, features.shape[1])
+    again = LinearHead.read(source)
     assert logistic(again.log_odds(features)) == pytest.approx(scores)
 
 

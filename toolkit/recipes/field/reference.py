@@ -78,7 +78,7 @@ def reference_table(bundle: Bundle, head_source: bytes, data: Part) -> CellTable
     for some in map_ahead(lambda job: _field(bundle, *job), enumerate(fields)):
         tables += some
     table = CellTable.joined(tables)
-    head = LinearHead.read(head_source, table.features.shape[1])
+    head = LinearHead.read(head_source)
     return CellTable.joined(_thinned(table[rows], head) for rows in table.group_rows().values())
 
 
