@@ -8,7 +8,8 @@ import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.errors import FieldRejectedError
-from device_runtime.imaging.illumination import lit_view, resize
+from device_runtime.imaging.illumination import lit_view
+from device_runtime.imaging.resizing import resize
 from device_runtime.rejections import Reason
 from device_runtime.screening.quality import MIN_BRIGHTNESS
 

@@ -4,7 +4,7 @@ The surroundings show that a dark body is a white cell's nucleus, or a platelet 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
 
@@ -13,15 +13,19 @@ import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.imaging.density import BLACK, OPTICAL_DENSITY, levels_of
-from device_runtime.imaging.illumination import resize, sample_at
+from device_runtime.imaging.illumination import sample_at
 from device_runtime.imaging.outlines import RAYS, Outlines, directions
+from device_runtime.imaging.resizing import Pyramid
+from device_runtime.imaging.sharpness import sharpened
 
 SPAN = 1.6
-"""A close-up's width, in diameters of its field's typical cell."""
+"""A close-up's usual width, in diameters of its field's typical cell."""
 USUAL_CELL = np.array([0.15, 0.4, 0.2], np.float32)
 """The density above glass that is assumed for a cell that comes without its glass."""
 _UPRIGHT = np.eye(2, 3)
 _PAINTED = 1.1  # Takes in a ring on the rim.
+_LEAST_SAMPLING = 0.8  # Of the picture's pixels to one of a close-up's.
+_EDGE_SLOPE = 12
 _LONE_DIAMETER = 56
 _LONE_DIMMING = 0.66  # Leaves room above the cell's levels for those of the glass.
 
@@ -34,15 +38,18 @@ class CloseUps:
     rays: Array  # (n, RAYS): the outline of the cell in the middle, in typical diameters.
     glass: Array  # (n, 3): bare glass's optical density.
     typical: Array  # (n, 3): the density above glass of the field's typical cell.
+    span: float = SPAN
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+        columns = zip(*((p.pixels, p.rays, p.glass, p.typical) for p in parts), strict=True)
+        pixels, rays, glass, typical = map(np.concatenate, columns)
+        return cls(pixels, rays, glass, typical, parts[0].span)
 
     def cell_densities(self) -> Array:
         """(n, 3): each cell's median optical density above glass."""
         count, side = self.pixels.shape[:2]
-        spokes = self.rays[..., None] * directions(RAYS) * (side / SPAN)
+        spokes = self.rays[..., None] * directions(RAYS) * (side / self.span)
         points = (
             (side / 2 + np.hstack([0.45 * spokes, 0.72 * spokes])).astype(int).clip(0, side - 1)
         )
@@ -54,11 +61,16 @@ class CloseUps:
 class Surroundings:
     """A picture, the cells in it, and what is normal there. Lengths are in its pixels."""
 
-    pixels: Array
+    picture: Pyramid
     outlines: Outlines
     diameter: float
     glass: Array  # (n, 3)
     typical: Array  # (3,)
+    sharpening: float = 0  # Of the close-ups, where the field is softly focused.
+
+    @property
+    def pixels(self) -> Array:
+        return self.picture.pixels
 
     def __len__(self) -> int:
         return len(self.outlines)
@@ -66,15 +78,15 @@ class Surroundings:
     def __getitem__(self, chosen: Array) -> Self:
         return replace(self, outlines=self.outlines[chosen], glass=self.glass[chosen])
 
-    def fit_for(self, side: int) -> Self:
+    def fit_for(self, side: int, span: float = SPAN) -> Self:
         """Halved until a close-up of that side can be cut without aliasing."""
-        shrink = 2 ** max(0, int(np.log2(SPAN * self.diameter / side / 0.8)))
-        if shrink == 1:
-            return self
-        height, width = (length // shrink for length in self.pixels.shape[:2])
-        pixels = resize(self.pixels[: height * shrink, : width * shrink], (width, height))
-        outlines, diameter = self.outlines.scaled(1 / shrink), self.diameter / shrink
-        return replace(self, pixels=pixels, outlines=outlines, diameter=diameter)
+        least = _LEAST_SAMPLING * side / (span * self.diameter)
+        picture = self.picture.at_least(
+            (least * self.picture.size[0], least * self.picture.size[1])
+        )
+        zoom = np.divide(picture.size, self.picture.size)
+        outlines = Outlines(self.outlines.centres * zoom, self.outlines.rays * zoom[0])
+        return replace(self, picture=picture, outlines=outlines, diameter=self.diameter * zoom[0])
 
     def apart_from(self, index: int, others: Array) -> Self:
         """That cell alone, in a small picture where the `others` are painted as plain cells."""
@@ -86,12 +98,14 @@ class Surroundings:
         plain = levels_of(self.glass[index] + self.typical).tolist()
         for corners in Outlines(outlines.centres, outlines.rays * _PAINTED)[others].corners():
             cv2.fillPoly(pixels, [np.rint(corners).astype(np.int32)], plain, cv2.LINE_AA)
-        return replace(self, pixels=pixels, outlines=outlines)[np.array([index])]
+        return replace(self, picture=Pyramid(pixels), outlines=outlines)[np.array([index])]
 
-    def close_ups(self, side: int) -> CloseUps:
+    def close_ups(self, side: int, span: float = SPAN) -> CloseUps:
         typical = np.tile(self.typical, (len(self), 1))
-        pixels = self.cut(slice(None), side)
-        return CloseUps(pixels, self.outlines.rays / self.diameter, self.glass, typical)
+        pixels = self.cut(slice(None), side, _UPRIGHT * span / SPAN)
+        if self.sharpening:
+            pixels = sharpened(pixels, self.sharpening, side / span)
+        return CloseUps(pixels, self.outlines.rays / self.diameter, self.glass, typical, span)
 
     def cut(self, cells: slice, side: int, turn: Array = _UPRIGHT) -> Array:
         """(n, side, side, 3): the cells' surroundings, with bare glass beyond the picture.
@@ -128,24 +142,25 @@ def on_bare_glass(cell: Array) -> Surroundings:
     rays = sample_at(np.pad(cover, 1), points + 1).sum(axis=1).clip(1)
     diameter = 2 * float(np.sqrt(max(1, cover.sum()) / np.pi))
     outline = Outlines(centre[None], rays[None])
-    return Surroundings(pixels, outline, diameter, glass[None], USUAL_CELL)
+    return Surroundings(Pyramid(pixels), outline, diameter, glass[None], USUAL_CELL)
 
 
 @cache
-def polar_grid(side: int) -> tuple[Array, Array]:
+def polar_grid(side: int, span: float = SPAN) -> tuple[Array, Array]:
     """Each pixel's place as x + iy, in typical diameters, and the rays' weights in its direction.
 
     `rays @ weights` is how far away the outline lies, for each of the side × side pixels.
     """
-    axis = (np.arange(side) + 0.5 - side / 2) * SPAN / side
+    axis = (np.arange(side) + 0.5 - side / 2) * span / side
     places = (axis[None] + 1j * axis[:, None]).ravel()
     apart = (np.angle(places) / (2 * np.pi) * RAYS - np.arange(RAYS)[:, None]) % RAYS
     weights = (1 - np.minimum(apart, RAYS - apart)).clip(0)
     return places.astype(np.complex64), weights.astype(np.float32)
 
 
-def outline_masks(rays: Array, side: int) -> Array:
+def outline_masks(rays: Array, side: int, span: float = SPAN) -> Array:
     """Float32 (n, side, side): 1 within each outline and 0 outside it, with a soft edge."""
-    places, weights = polar_grid(side)
-    depth = rays.astype(np.float32) @ weights - np.abs(places)
-    return (depth * 12 + 0.5).clip(0, 1).reshape(-1, side, side)
+    places, weights = polar_grid(side, span)
+    depth = (rays * _EDGE_SLOPE).astype(np.float32) @ weights
+    depth -= np.abs(places) * _EDGE_SLOPE - 0.5
+    return depth.clip(0, 1, out=depth).reshape(-1, side, side)

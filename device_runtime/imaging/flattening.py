@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from device_runtime.array_types import Array
-from device_runtime.imaging.illumination import LitView, resize
+from device_runtime.imaging.illumination import LitView
+from device_runtime.imaging.resizing import resize
 
 BACKGROUND = 180
 """The level that the background gets. It leaves room for brighter gaps in the film."""

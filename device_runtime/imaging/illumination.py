@@ -8,18 +8,11 @@ import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.imaging.density import OPTICAL_DENSITY
+from device_runtime.imaging.resizing import Pyramid
 
 _THUMBNAIL = 256
 _GRID = 24
 _WHOLE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float)
-
-
-def resize(pixels: Array, size: tuple[int, int]) -> Array:
-    """Resize to (width, height) without aliasing. Halving first is far faster than INTER_AREA."""
-    while pixels.shape[1] >= 2 * size[0] and pixels.shape[0] >= 2 * size[1]:
-        half = (pixels.shape[1] // 2, pixels.shape[0] // 2)
-        pixels = cv2.resize(pixels, half, interpolation=cv2.INTER_LINEAR)
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
 
 
 def sample_at(pixels: Array, points: Array) -> Array:
@@ -32,13 +25,18 @@ def sample_at(pixels: Array, points: Array) -> Array:
 class LitView:
     """The box around a picture's field of view, and its lighting."""
 
-    pixels: Array  # RGB uint8.
+    picture: Pyramid
     origin: tuple[int, int]
     hull: Array  # (k, 2): the field of view's corners, as shares of the box's width and height.
     glass: Array  # A coarse grid of bare glass's RGB optical density.
     contrast: float  # The green density, above glass, of well-stained parts.
     stained: float  # The share of the view that is stained.
     brightness: float  # Bare glass's brightest channel, 0 to 255.
+
+    @property
+    def pixels(self) -> Array:
+        """RGB uint8."""
+        return self.picture.pixels
 
     @property
     def is_all_lit(self) -> bool:
@@ -59,7 +57,7 @@ class LitView:
         top, left = (side // 4 for side in self.pixels.shape[:2])
         return replace(
             self,
-            pixels=self.pixels[top : -top or None, left : -left or None],
+            picture=Pyramid(self.pixels[top : -top or None, left : -left or None]),
             origin=(self.origin[0] + left, self.origin[1] + top),
             hull=2 * self.hull - 0.5,
             glass=self.glass[_GRID // 4 : -_GRID // 4, _GRID // 4 : -_GRID // 4],
@@ -71,10 +69,10 @@ class LitView:
 
     def density(self, size: tuple[int, int]) -> Array:
         """Float32 RGB density above glass at (width, height), with stained parts near 1."""
-        density: Array = cv2.LUT(resize(self.pixels, size), OPTICAL_DENSITY)
+        density: Array = cv2.LUT(self.picture.resized(size), OPTICAL_DENSITY)
         density -= cv2.resize(self.glass, size, interpolation=cv2.INTER_LINEAR)
         density *= 1 / max(self.contrast, 0.05)
-        return cv2.copyTo(density, self.mask(size))
+        return density if self.is_all_lit else cv2.copyTo(density, self.mask(size))
 
 
 def lit_view(pixels: Array) -> LitView:
@@ -99,7 +97,7 @@ def lit_view(pixels: Array) -> LitView:
     glass = (_quadratic_terms(_GRID) @ weights).reshape(_GRID, _GRID, 3).astype(np.float32)
     brightness = float(np.quantile(_brightest_channel(sample).ravel()[inside], 0.9))
     stained = float(np.mean(above_glass > 0.35 * contrast))
-    return LitView(view, (left, top), hull, glass, contrast, stained, brightness)
+    return LitView(Pyramid(view), (left, top), hull, glass, contrast, stained, brightness)
 
 
 def _brightest_channel(pixels: Array) -> Array:

@@ -1,6 +1,7 @@
 """Cell outlines as star-convex polygons (Schmidt et al., MICCAI 2018): a centre and its rays."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -10,10 +11,13 @@ from device_runtime.array_types import Array
 RAYS = 16
 
 
+@cache
 def directions(count: int) -> Array:
     """Unit vectors (count, 2) as x, y, turning from +x towards +y."""
     angles = np.arange(count) * 2 * np.pi / count
-    return np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    vectors = np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    vectors.setflags(write=False)
+    return vectors
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class Outlines:
 
     @property
     def areas(self) -> Array:
-        return np.pi * np.mean(self.rays**2, axis=1)
+        return np.einsum("ij,ij->i", self.rays, self.rays) * (np.pi / RAYS)
 
     @property
     def diameters(self) -> Array:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from device_runtime.array_types import Array
-from device_runtime.imaging.illumination import resize
+from device_runtime.imaging.resizing import resize
 
 
 def encode_jpeg(pixels: Array, quality: int = 82) -> bytes:

@@ -1,4 +1,4 @@
-"""How sharp a field is, from how wide its cells' rims look.
+"""How sharp a field is, from how wide its cells' rims look, and how to restore a soft one.
 
 A rim's width is its height over its steepest slope, in cell diameters. That depends on neither
 contrast nor magnification.
@@ -11,7 +11,7 @@ import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.imaging.density import OPTICAL_DENSITY
-from device_runtime.imaging.illumination import LitView, resize, sample_at
+from device_runtime.imaging.illumination import LitView, sample_at
 from device_runtime.imaging.outlines import RAYS, Outlines, directions
 
 _CELLS = 64
@@ -19,6 +19,8 @@ _DIAMETER = 56
 _ACROSS = np.linspace(-0.25, 0.25, 29)
 # Averaging along a rim removes noise, and none of its sharpness.
 _ALONG = np.array([-0.04, 0, 0.04])
+_SHARP_RIM, _SOFT_RIM, _MOST_SHARPENING = 0.092, 0.118, 2.3
+_RING_DETAIL = (0.02, 0.046)  # In diameters. What is finer, in a soft picture, is noise.
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,27 @@ class RimWidths:
     worst_direction: float  # The same in one direction, which catches a moving stage.
     soft_cells: float  # The upper quartile of the cells, which catches a tilted slide.
 
+    @property
+    def sharpening(self) -> float:
+        """None for a sharp field, whose specks would come to look like parasites."""
+        return float(np.interp(self.sharpest, (_SHARP_RIM, _SOFT_RIM), (0, _MOST_SHARPENING)))
+
+
+def sharpened(squares: Array, amount: float, diameter: float) -> Array:
+    """Pictures (n, side, side, 3), with details the size of a ring's strengthened by `amount`."""
+    levels = squares.astype(np.float32)
+    for square in levels:
+        fine, coarse = (cv2.GaussianBlur(square, (0, 0), diameter * s) for s in _RING_DETAIL)
+        cv2.scaleAdd(fine - coarse, amount, square, square)
+    return (levels + np.float32(0.5)).clip(0, 255).astype(np.uint8)
+
 
 def rim_widths(view: LitView, cells: Outlines, diameter: float) -> RimWidths:
     cells = cells[np.unique(np.linspace(0, len(cells) - 1, _CELLS).astype(int))]
     height, width = view.pixels.shape[:2]
     zoom = min(1, _DIAMETER / diameter)
-    green = resize(cv2.extractChannel(view.pixels, 1), (round(width * zoom), round(height * zoom)))
+    size = round(width * zoom), round(height * zoom)
+    green = cv2.resize(cv2.extractChannel(view.picture.at_least(size).pixels, 1), size)
     density = cv2.LUT(green, OPTICAL_DENSITY)
     # Points are complex numbers here: (along, across, cells, rays).
     outwards = directions(RAYS) @ (1, 1j)

@@ -160,9 +160,8 @@ def _tested_scorer(
 ) -> Scorer:
     extractor = Network(members[folder + EXTRACTOR])
     head = load_head(entry.head.kind, members[folder + entry.head.file])
-    scorer = Scorer(
-        Preprocessing(entry.preprocessing.method, extractor.input_shape[0]), extractor, head
-    )
+    method, span = entry.preprocessing.method, entry.preprocessing.span
+    scorer = Scorer(Preprocessing(method, extractor.input_shape[0], span), extractor, head)
     with np.load(io.BytesIO(members[folder + SELF_TEST]), allow_pickle=False) as stored:
         error = np.abs(scorer(list(stored["cells"])) - stored["scores"]).max()
     if not error <= SELF_TEST_TOLERANCE:

@@ -9,6 +9,7 @@ from device_runtime.imaging.cell_differences import cell_densities, glass_beneat
 from device_runtime.imaging.close_ups import Surroundings
 from device_runtime.imaging.illumination import LitView
 from device_runtime.imaging.outlines import RAYS, Outlines, directions
+from device_runtime.imaging.sharpness import rim_widths
 from device_runtime.model.finder import FoundCells, rivals
 from device_runtime.model.leftovers import find_leftovers
 
@@ -26,7 +27,7 @@ class Candidates:
     unusual: Array  # Unlike the field's typical cell in size or colour, or a leftover.
 
 
-def find_candidates(view: LitView, found: FoundCells) -> Candidates:
+def find_candidates(view: LitView, found: FoundCells, sharpening: float = 0) -> Candidates:
     densities = cell_densities(view, found.outlines)
     typical = np.median(densities[found.in_view], axis=0)
     leftovers = find_leftovers(view, found.outlines, found.diameter, float(typical[1]))
@@ -35,7 +36,7 @@ def find_candidates(view: LitView, found: FoundCells) -> Candidates:
         np.vstack([found.outlines.rays, leftovers.rays]),
     )
     leftover = np.arange(len(outlines)) >= len(found.outlines)
-    return _described(view, outlines, leftover, densities, typical, found.diameter)
+    return _described(view, outlines, leftover, densities, typical, found.diameter, sharpening)
 
 
 def known_candidates(view: LitView, outlines: Outlines) -> Candidates:
@@ -43,7 +44,9 @@ def known_candidates(view: LitView, outlines: Outlines) -> Candidates:
     leftover = np.ptp(outlines.rays, axis=1) == 0  # Only a leftover is a perfect disc.
     densities = cell_densities(view, outlines[~leftover])
     diameter = float(np.median(outlines.diameters[~leftover]))
-    return _described(view, outlines, leftover, densities, np.median(densities, axis=0), diameter)
+    typical = np.median(densities, axis=0)
+    sharpening = rim_widths(view, outlines[~leftover], diameter).sharpening
+    return _described(view, outlines, leftover, densities, typical, diameter, sharpening)
 
 
 def _described(
@@ -53,13 +56,15 @@ def _described(
     densities: Array,
     typical: Array,
     diameter: float,
+    sharpening: float,
 ) -> Candidates:
     """`densities` are those of the outlines that are no leftovers."""
     unusual = leftover | (outlines.diameters > _UNUSUAL_SIZE * diameter)
     apart = np.abs(densities - typical).max(axis=1)
     unusual[~leftover] |= apart > _UNUSUAL_DENSITY * max(typical[1], 0.2)
     own = _own_parts(outlines, leftover, diameter)
-    surroundings = Surroundings(view.pixels, own, diameter, glass_beneath(view, outlines), typical)
+    glass = glass_beneath(view, outlines)
+    surroundings = Surroundings(view.picture, own, diameter, glass, typical, sharpening)
     return Candidates(outlines, surroundings, leftover, unusual)
 
 

@@ -4,6 +4,7 @@ import msgspec
 
 from device_runtime.counting.films import Film
 from device_runtime.counting.rates import ErrorRates
+from device_runtime.imaging.close_ups import SPAN
 from device_runtime.model.clutter import Clutter
 from device_runtime.model.preprocessing import METHODS, SPOTS
 from device_runtime.model.provenance import Provenance
@@ -14,10 +15,13 @@ FORMAT_VERSION = 2
 class PreprocessingEntry(msgspec.Struct, frozen=True):
     method: str
     side: int | None = None  # For a reader's sake. The extractor's own input decides.
+    span: float = SPAN
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise ValueError(f"its preprocessing, {self.method!r}, is unknown")
+        if not 1 <= self.span <= 4:
+            raise ValueError(f"its close-ups' span, {self.span}, is not from 1 to 4 diameters")
 
 
 class HeadEntry(msgspec.Struct, frozen=True):

@@ -8,7 +8,13 @@ import cv2
 import numpy as np
 
 from device_runtime.array_types import Array
-from device_runtime.imaging.close_ups import CloseUps, Surroundings, on_bare_glass, outline_masks
+from device_runtime.imaging.close_ups import (
+    SPAN,
+    CloseUps,
+    Surroundings,
+    on_bare_glass,
+    outline_masks,
+)
 from device_runtime.imaging.density import OPTICAL_DENSITY
 from device_runtime.model.cut_out_density import excess_density, square_cells
 from device_runtime.model.spot_close_ups import spot_inputs
@@ -19,6 +25,7 @@ SPOTS = "flattened_spots"
 METHODS = ("unit_rgb", "relative_density", IN_SURROUNDINGS, SPOTS)
 Cells: TypeAlias = Sequence[Array] | Surroundings
 """RGB uint8 cells on black, of any size, or the cells of a field where they lie."""
+_INSIDE_OF_LEVEL = np.linspace(-1, 1, 256, dtype=np.float32)
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,7 @@ class Preprocessing:
 
     method: str
     side: int
+    span: float = SPAN  # Of a cell in its surroundings.
 
     @property
     def sees_surroundings(self) -> bool:
@@ -40,10 +48,10 @@ class Preprocessing:
         """
         side = self.side
         if isinstance(cells, Surroundings):
-            return surrounding_density(cells.close_ups(side))
+            return surrounding_density(cells.close_ups(side, self.span))
         if self.sees_surroundings:
             return surrounding_density(
-                CloseUps.joined([on_bare_glass(c).close_ups(side) for c in cells])
+                CloseUps.joined([on_bare_glass(c).close_ups(side, self.span) for c in cells])
             )
         if self.method == SPOTS:
             return spot_inputs(np.stack(cells))
@@ -66,12 +74,15 @@ def surrounding_density(close_ups: CloseUps) -> Array:
     level = (close_ups.glass + close_ups.typical + apart).astype(np.float32)
     # Haze and a pale stain take contrast from the parasite as they do from the cell.
     unit = (0.1 * (strength / 0.4) ** 0.6).astype(np.float32)
+    lighter = ((level / unit)[:, :, None] - OPTICAL_DENSITY / unit[:, None]).reshape(-1, 256)
+    # The inverse hyperbolic sine, of which numpy's own is several times slower.
+    lighter = cv2.log(cv2.sqrt(lighter * lighter + 1) + lighter).clip(-4, 4) * 0.75
     tables = np.empty((count, 256, 1, 4), np.float32)
-    lighter = (level[:, None] - OPTICAL_DENSITY[:, None]) / unit[:, None]
-    tables[:, :, 0, :3] = (0.75 * np.arcsinh(lighter)).clip(-3, 3)
-    tables[:, :, 0, 3] = np.linspace(-1, 1, 256)
+    for channel in range(3):
+        tables[:, :, 0, channel] = lighter[channel::3]
+    tables[:, :, 0, 3] = _INSIDE_OF_LEVEL
     levels = cv2.cvtColor(close_ups.pixels.reshape(-1, side, 3), cv2.COLOR_RGB2RGBA)
-    levels[..., 3] = outline_masks(close_ups.rays, side).reshape(-1, side) * 255
+    levels[..., 3] = outline_masks(close_ups.rays, side, close_ups.span).reshape(-1, side) * 255
     inputs = np.empty((count, side, side, 4), np.float32)
     for picture, table, into in zip(levels.reshape(inputs.shape), tables, inputs, strict=True):
         cv2.LUT(picture, table, into)

@@ -22,8 +22,11 @@ CLEARED_SCALE = 0.1
 """A cleared cell keeps this share of its first score, so that cleared cells still rank."""
 SUSPICIOUS = 0.2
 """From this score, a cell is worth a second thought, though it may be far from a flag."""
-_CERTAIN = 0.998
-_BATCH_PIXELS = 96 * 32**2
+_UNUSUAL_SHARE = 0.1  # Of the score that clears an ordinary cell.
+_FURTHER_TURNS = (((2,), 0.75, 0.9965), ((1, 3), 0.9, 0.992))
+"""Quarter turns in which a close-up is seen too, while its score lies between those two."""
+_BATCH_PIXELS = 96 * 36**2
+_SMALL_SIDE, _CHUNK = 40, 8  # One so small a cell is not worth a call to its network.
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ class Scorer:
         ordinary: Array | None = None,
         discount: float = 0,
     ) -> Judgement:
-        """The cells marked `unusual` get the close look, whatever the first look says.
+        """The cells marked `unusual` get the close look at far less suspicion than the others.
 
         In a whole field, those marked `ordinary` set the discount. A part of one is given it.
         """
@@ -79,7 +82,7 @@ class Scorer:
             with stopwatch("extract"):
                 plain = _some(cells, np.flatnonzero(ordinary))
                 discount = self.discount(plain, quick.scores[ordinary])
-        closely = first.passes_on(discounted(quick.scores, discount)) | unusual
+        closely = first.passes_on(quick.scores, discount, unusual)
         rows = np.flatnonzero(closely)
         apart = None if differences is None else differences[rows]
         close = self.look(_some(cells, rows), apart, stopwatch, threads, discount)
@@ -96,10 +99,10 @@ class Scorer:
         discount: float = 0,
         steady: bool = True,
     ) -> Judgement:
-        """With no first look. With `steady`, a doubtful close-up is seen in all quarter turns."""
+        """With no first look. With `steady`, a doubtful close-up is also seen turned."""
         if isinstance(cells, Surroundings) and len(cells):
             with stopwatch("crop"):
-                cells = cells.fit_for(self.preprocessing.side)
+                cells = cells.fit_for(self.preprocessing.side, self.preprocessing.span)
         count, size = len(cells), self.batch_size
         scores, classes = np.empty(count), np.zeros((count, len(CellClass)))
         features = np.empty((count, self.extractor.output_size), np.float32)
@@ -112,14 +115,19 @@ class Scorer:
                 found = self.features(inputs)
             with stopwatch("head"):
                 outputs = self.head(found)
-            if steady and self.preprocessing.sees_surroundings:
-                at_first = discounted(parasite_scores(outputs), discount)
-                for cell in np.flatnonzero((at_first >= SUSPICIOUS) & (at_first < _CERTAIN)):
-                    with stopwatch("extract"):
-                        turned = self.features(_other_turns(inputs[cell]))
-                    found[cell] = (found[cell] + turned.sum(axis=0)) / 4
-                    with stopwatch("head"):
-                        outputs[cell] = self.head(found[cell, None])[0]
+            if not (steady and self.preprocessing.sees_surroundings):
+                return found, outputs
+            doubtful, views = np.arange(len(batch)), 1
+            for turns, low, high in _FURTHER_TURNS:
+                so_far = discounted(parasite_scores(outputs[doubtful]), discount)
+                if not len(doubtful := doubtful[(low <= so_far) & (so_far < high)]):
+                    break
+                with stopwatch("extract"):
+                    more = sum(self.features(np.rot90(inputs[doubtful], t, (1, 2))) for t in turns)
+                found[doubtful] = (views * found[doubtful] + more) / (views + len(turns))
+                views += len(turns)
+                with stopwatch("head"):
+                    outputs[doubtful] = self.head(found[doubtful])
             return found, outputs
 
         batches = [np.arange(start, min(start + size, count)) for start in range(0, count, size)]
@@ -147,17 +155,15 @@ class Scorer:
         return self.head(self.features(inputs))
 
     def features(self, inputs: Array) -> Array:
-        # Few cells follow a first look, and a network is slow to change its batch's size.
-        batches = inputs[:, None] if self.first_look else [inputs]
-        return np.concatenate([self.extractor(batch) for batch in batches])
+        # A network is slow to change its batch's size, so the last chunk is filled up.
+        size = _CHUNK if self.preprocessing.side <= _SMALL_SIDE else 1
+        chunks = [inputs[start : start + size] for start in range(0, len(inputs), size)]
+        chunks[-1] = chunks[-1].take(range(size), axis=0, mode="clip")
+        return np.concatenate([self.extractor(chunk) for chunk in chunks])[: len(inputs)]
 
 
 def _some(cells: Cells, rows: Array) -> Cells:
     return cells[rows] if isinstance(cells, Surroundings) else [cells[row] for row in rows]
-
-
-def _other_turns(cell: Array) -> Array:
-    return np.stack([np.rot90(cell, turns) for turns in (1, 2, 3)])
 
 
 @dataclass(frozen=True)
@@ -169,6 +175,7 @@ class FirstLook:
     usual_clutter: Clutter | None = None
     trained_head: Head | None = None  # It judges clutter, which adapting must leave as it is.
 
-    def passes_on(self, scores: Array) -> Array:
+    def passes_on(self, scores: Array, discount: float, unusual: Array | bool) -> Array:
         """Which cells need the close look. A score that is not a number clears nothing."""
-        return ~(scores < self.clears_below)
+        suspicion = np.where(unusual, scores / _UNUSUAL_SHARE, discounted(scores, discount))
+        return ~(suspicion < self.clears_below)

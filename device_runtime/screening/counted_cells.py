@@ -34,20 +34,34 @@ class CountedCells:
 
 
 def count_cells(
-    bundle: Bundle, view: LitView, found: FoundCells, stopwatch: Stopwatch, threads: int
+    bundle: Bundle,
+    view: LitView,
+    found: FoundCells,
+    sharpening: float,
+    stopwatch: Stopwatch,
+    threads: int,
 ) -> CountedCells:
-    count = _in_surroundings if bundle.scorer.preprocessing.sees_surroundings else _cut_out
-    outlines, judged, counted = count(bundle, view, found, stopwatch, threads)
+    if bundle.scorer.preprocessing.sees_surroundings:
+        with stopwatch("find"):
+            candidates = find_candidates(view, found, sharpening)
+        outlines, judged, counted = _in_surroundings(
+            bundle, view, found, candidates, stopwatch, threads
+        )
+    else:
+        outlines, judged, counted = _cut_out(bundle, view, found, stopwatch, threads)
     # Only now, so that clutter takes nothing off the list that a person is shown.
     scores = discounted(judged.scores[counted], judged.discount)
     return CountedCells(outlines[counted], scores, judged.classes[counted])
 
 
 def _in_surroundings(
-    bundle: Bundle, view: LitView, found: FoundCells, stopwatch: Stopwatch, threads: int
+    bundle: Bundle,
+    view: LitView,
+    found: FoundCells,
+    candidates: Candidates,
+    stopwatch: Stopwatch,
+    threads: int,
 ) -> tuple[Outlines, Judgement, Array]:
-    with stopwatch("find"):
-        candidates = find_candidates(view, found)
     cut = np.append(~found.in_view, _cut_by_edge(view, candidates.outlines[candidates.leftover]))
     unusual = candidates.unusual
     judged = bundle.scorer.judge(

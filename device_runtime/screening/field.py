@@ -69,8 +69,8 @@ def screen_field(
         max_pixels *= 4
     with stopwatch("quality"), naming_thick_films(view):
         limits = FOR_CLOSE_UPS if bundle.scorer.preprocessing.sees_surroundings else FOR_CUT_OUTS
-        check_cells(view, found, limits, reduction)
-    cells = count_cells(bundle, view, found, stopwatch, threads)
+        rims = check_cells(view, found, limits, reduction)
+    cells = count_cells(bundle, view, found, rims.sharpening, stopwatch, threads)
     flagged = cells.scores >= bundle.threshold
     return ScreenedField(view, reduction, cells.outlines, cells.scores, flagged, cells.classes)
 

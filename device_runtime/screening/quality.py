@@ -11,7 +11,7 @@ from device_runtime.imaging.density import OPTICAL_DENSITY
 from device_runtime.imaging.illumination import LitView, sample_at
 from device_runtime.imaging.outlines import RAYS, Outlines, directions
 from device_runtime.imaging.pictures import is_grey
-from device_runtime.imaging.sharpness import rim_widths
+from device_runtime.imaging.sharpness import RimWidths, rim_widths
 from device_runtime.model.finder import MAX_SPAN, SURE, FoundCells
 from device_runtime.rejections import Reason
 
@@ -60,8 +60,8 @@ def check_lighting(view: LitView) -> None:
         raise FieldRejectedError(Reason.BLANK)
 
 
-def check_cells(view: LitView, found: FoundCells, limits: Limits, reduction: int) -> None:
-    """The checks on what the finder saw. Raises `FieldRejectedError`."""
+def check_cells(view: LitView, found: FoundCells, limits: Limits, reduction: int) -> RimWidths:
+    """The checks on what the finder saw. Returns the rims, or raises `FieldRejectedError`."""
     sure = found.outlines[(found.confidence > SURE) & (found.share_inside > limits.share_inside)]
     if (
         len(sure) < limits.cells
@@ -93,6 +93,7 @@ def check_cells(view: LitView, found: FoundCells, limits: Limits, reduction: int
         raise FieldRejectedError(Reason.NO_SMEAR_LATTICE)
     if coverage(view, found) > MAX_COVERAGE:
         raise FieldRejectedError(Reason.OVERCROWDED)
+    return rims
 
 
 def coverage(view: LitView, found: FoundCells) -> float:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from device_runtime.imaging.close_ups import (
 )
 from device_runtime.imaging.density import OPTICAL_DENSITY
 from device_runtime.imaging.outlines import RAYS, Outlines
+from device_runtime.imaging.resizing import Pyramid
 
 
 def one_cell(centre, diameter, size=(900, 700)):
@@ -20,20 +23,30 @@ def one_cell(centre, diameter, size=(900, 700)):
     cv2.circle(pixels, (centre[0] + diameter // 4, centre[1]), diameter // 12, (0,) * 3, -1)
     outline = Outlines(np.array([centre]) + 0.5, np.full((1, RAYS), diameter / 2))
     glass = np.full((1, 3), OPTICAL_DENSITY[230])
-    return Surroundings(pixels, outline, diameter, glass, OPTICAL_DENSITY[150] - glass[0])
+    return Surroundings(Pyramid(pixels), outline, diameter, glass, OPTICAL_DENSITY[150] - glass[0])
 
 
 @pytest.mark.parametrize("diameter", [36, 72, 300])
-def test_a_mark_has_the_same_place_at_any_magnification(diameter):
-    cell = one_cell((400, 300), diameter)
-    close_up = cell.fit_for(80).close_ups(80)
+@pytest.mark.parametrize("span", [SPAN, 1.2])
+def test_a_mark_has_the_same_place_at_any_magnification(diameter, span):
+    cell = one_cell((700, 500), diameter, size=(903, 707))
+    close_up = cell.fit_for(80, span).close_ups(80, span)
     rows, columns = np.nonzero(close_up.pixels[0, ..., 1] < 75)
-    assert (columns.mean(), rows.mean()) == pytest.approx((39.5 + 20 / SPAN, 39.5), abs=0.6)
+    assert (columns.mean(), rows.mean()) == pytest.approx((39.5 + 20 / span, 39.5), abs=0.6)
     assert close_up.cell_densities()[0] == pytest.approx(cell.typical, abs=0.01)
 
 
 def test_beyond_the_pictures_edge_lies_bare_glass():
     assert (one_cell((10, 300), 72).close_ups(80).pixels[0, :, :25] == 230).all()
+
+
+@pytest.mark.parametrize("diameter", [50, 120])
+def test_sharpening_gives_a_blurred_dot_its_depth_back_and_leaves_flat_parts(diameter):
+    cell = one_cell((400, 300), diameter)
+    soft = replace(cell, picture=Pyramid(cv2.GaussianBlur(cell.pixels, (0, 0), 0.06 * diameter)))
+    plain, restored = (replace(soft, sharpening=x).close_ups(80).pixels[0, ..., 1] for x in (0, 2))
+    assert restored[40, 52] < 0.5 * plain[40, 52]
+    assert (restored[40, 30], restored[2, 2]) == pytest.approx((150, 230), abs=2)
 
 
 def test_a_mask_follows_its_rays():

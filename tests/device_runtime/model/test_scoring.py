@@ -2,11 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import expit, logit
 
 from device_runtime.imaging.cell_differences import against_field
 from device_runtime.imaging.cropping import cut_cells
 from device_runtime.imaging.illumination import lit_view
-from device_runtime.model.scoring import CLEARED_SCALE
+from device_runtime.model.scoring import CLEARED_SCALE, Scorer
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +24,34 @@ def test_only_what_the_first_look_does_not_clear_is_looked_at_closely(bundle, ce
     assert 0.7 < cleared.mean() < 1
     assert bundle.scorer(*cells) == pytest.approx(np.where(cleared, quick * CLEARED_SCALE, close))
     assert close[cleared].max() < bundle.threshold
+
+
+def test_an_unusual_cell_needs_far_less_suspicion_and_gets_no_discount(bundle):
+    first = replace(bundle.scorer.first_look, clears_below=0.3)
+    scores = np.array([0.02, 0.04, 0.4, 0.9])
+    assert first.passes_on(scores, 0, False).tolist() == [False, False, True, True]
+    assert first.passes_on(scores, 2, False).tolist() == [False, False, False, True]
+    assert first.passes_on(scores, 2, True).tolist() == [False, True, True, True]
+
+
+def test_only_a_cell_in_doubt_is_turned_and_its_views_count_alike():
+    """Each stand-in cell has the log-odds of its four turns in its corners."""
+    corners = [(-3, 9, 9, 9), (8, 0, 0, 0), (2, 9, -2, 9), (3, 2, 4, 7)]
+    inputs = np.array([[[a, b], [d, c]] for a, b, c, d in corners], np.float32)[..., None]
+
+    class Corners:
+        side, sees_surroundings, output_size = 80, True, 1
+
+        def __call__(self, given, *_):
+            return inputs[given] if isinstance(given, list) else given[:, 0, 0]
+
+    scorer = Scorer(Corners(), Corners(), lambda features: expit(features[:, 0]))
+    assert logit(scorer([0, 1, 2, 3])) == pytest.approx([-3, 8, 0, 4], abs=1e-3)
+
+
+def test_a_score_does_not_depend_on_the_cells_beside_it(bundle, cells):
+    first = bundle.scorer.first_look.scorer
+    assert first(cells[0][:11])[8:] == pytest.approx(first(cells[0][8:11]), rel=1e-9)
 
 
 def test_threads_change_no_score(bundle, cells):

@@ -16,8 +16,10 @@ from tests.support.weights import write_narrow_efficientnet
 from toolkit.datasets.cells import load_cells
 from toolkit.datasets.fields import load_fields
 from toolkit.recipes.field import recipe
-from toolkit.recipes.field.classifier_training import CLOSE_LOOK, build_classifier
+from toolkit.recipes.field.close_look import build_close_look
 from toolkit.recipes.field.examples import Diet, Examples
+from toolkit.recipes.field.first_look import FIRST_LOOK
+from toolkit.recipes.field.photographing import shown
 from toolkit.recipes.field.specimens import Kind, field_specimens, lone_specimens
 from toolkit.recipes.field.threshold import choose_threshold
 from toolkit.runs import Run
@@ -96,10 +98,18 @@ def test_labels_reach_their_cells_and_every_kind_of_example_can_be_made(cells, l
     assert np.array_equal(Examples(diet, 0).batch(600)[0].pixels, close_ups.pixels)
 
 
+def test_the_first_look_is_taught_on_what_the_device_will_show_it(laboratory, bundle):
+    seen = field_specimens(load_fields(laboratory)[:1], bundle.finder)[Kind.INFECTED][
+        0
+    ].surroundings
+    in_training, on_device = shown(seen.close_ups(80), FIRST_LOOK), FIRST_LOOK(seen)
+    assert np.abs(in_training - on_device).mean() < 0.1 * on_device.std()
+
+
 def test_other_weights_are_refused(tmp_path):
     (tmp_path / "other.safetensors").write_bytes(b"something else")
     with pytest.raises(SmearkitError, match="not weights in the layout"):
-        build_classifier(CLOSE_LOOK, tmp_path / "other.safetensors")
+        build_close_look(tmp_path / "other.safetensors")
 
 
 def test_the_threshold_keeps_the_rings_unless_that_breaks_the_false_flag_budget():

@@ -1,4 +1,4 @@
-"""The building block and training loop that the finder and the classifier share."""
+"""The building blocks and training loop that the finder and the looks share."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,13 +9,25 @@ import tensorflow as tf
 from tqdm import trange
 
 from device_runtime.array_types import Array
+from device_runtime.model.cell_classes import CellClass
 
+Networks = tuple[Any, Any]
+"""A Keras extractor, and the same layers with a linear unit for each class on top."""
 _UPDATE_SIZE = 0.25  # About AdamW's, so that one learning rate suits kernels and the rest.
 
 
 def convolve(maps: Any, filters: int, stride: int = 1, size: int = 3) -> Any:
     maps = keras.layers.Conv2D(filters, size, stride, "same", use_bias=False)(maps)
     return keras.layers.ReLU()(keras.layers.BatchNormalization(momentum=0.95)(maps))
+
+
+def pooled_networks(cell: Any, maps: Any, dropout: float) -> Networks:
+    # The maximum notices one small ring; the mean, a texture over the whole cell.
+    pooled = [keras.layers.GlobalMaxPooling2D()(maps), keras.layers.GlobalAveragePooling2D()(maps)]
+    features = keras.ops.concatenate(pooled, axis=1)
+    units = keras.layers.Dense(len(CellClass), kernel_initializer="zeros")
+    logits = units(keras.layers.Dropout(dropout)(features))
+    return keras.Model(cell, features), keras.Model(cell, logits)
 
 
 class ConvolutionMuon(keras.optimizers.Muon):

@@ -10,10 +10,13 @@ from tqdm import trange
 from device_runtime.array_types import Array
 from device_runtime.model.cell_classes import parasite_scores
 from device_runtime.model.network import Network
+from device_runtime.model.preprocessing import Preprocessing
 from export.quantising import to_int8
 from toolkit.heads import new_head
-from toolkit.recipes.field.classifier_training import Design, beliefs
+from toolkit.recipes.field.close_look import beliefs
 from toolkit.recipes.field.examples import Examples
+from toolkit.recipes.field.layers import Networks
+from toolkit.recipes.field.photographing import shown
 
 _CALIBRATION, _HEAD_BATCHES, _BATCH = 400, 160, 64
 
@@ -26,22 +29,21 @@ class Look:
 
 
 def deployable(
-    design: Design,
-    networks: tuple[Any, Any],
+    preprocessing: Preprocessing,
+    networks: Networks,
     examples: Examples,
     head: str,
     seed: int,
     effort: float,
 ) -> Look:
-    """`networks` are the Keras extractor, and the same with its linear units."""
     float_extractor, classifier = networks
-    calibration = design.inputs(
-        examples.batch(max(_BATCH, int(_CALIBRATION * min(1, 4 * effort))))[0]
+    calibration = shown(
+        examples.batch(max(_BATCH, int(_CALIBRATION * min(1, 4 * effort))))[0], preprocessing
     )
     extractor = Network(to_int8(float_extractor, calibration))
     features, belief = [], []
     for _ in trange(max(4, int(_HEAD_BATCHES * min(1, 2 * effort))), desc="head", mininterval=5):
-        inputs = design.inputs(examples.batch(_BATCH)[0])
+        inputs = shown(examples.batch(_BATCH)[0], preprocessing)
         features.append(extractor(inputs).astype(np.float64))
         belief.append(beliefs(classifier, inputs))
     estimator = _fit_head(head, np.concatenate(features), np.concatenate(belief), seed)

@@ -1,6 +1,6 @@
 """Show a training example as another laboratory's stain, lens and camera would."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,6 +9,7 @@ from device_runtime.array_types import Array
 from device_runtime.imaging.close_ups import SPAN, CloseUps
 from device_runtime.imaging.density import OPTICAL_DENSITY
 from device_runtime.imaging.outlines import RAYS
+from device_runtime.model.preprocessing import Preprocessing, surrounding_density
 from device_runtime.synthetic.canvas import log_uniform, point_at
 from toolkit.recipes.field.specimens import SIDE, Specimen, Truth
 
@@ -95,6 +96,16 @@ def photograph(example: Example, rng: np.random.Generator) -> CloseUps:
         rays *= 1 - rng.uniform(0, 0.3) * facing.clip(0)
     typical = -np.log(typical) * np.exp(0.07 * errors[-2])
     return CloseUps(pixels[None], rays[None], glass[None], typical[None])
+
+
+def shown(close_ups: CloseUps, look: Preprocessing) -> Array:
+    """That look's inputs, from photographed examples."""
+    if look.side != SIDE:
+        margin = round(SIDE * (1 - look.span / SPAN) / 2)
+        middles = close_ups.pixels[:, margin : SIDE - margin, margin : SIDE - margin]
+        pixels = np.stack([cv2.resize(one, (look.side, look.side)) for one in middles])
+        close_ups = replace(close_ups, pixels=pixels, span=look.span)
+    return surrounding_density(close_ups)
 
 
 def _restaining(typical: Array, rng: np.random.Generator, boldness: float) -> Array:

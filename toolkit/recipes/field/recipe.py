@@ -27,10 +27,11 @@ from toolkit.evaluation.field_metrics import (
 from toolkit.evaluation.metrics import cell_metrics, score_cells
 from toolkit.evaluation.run_report import run_report
 from toolkit.recipes.field import stages
-from toolkit.recipes.field.classifier_training import CLOSE_LOOK, FIRST_LOOK, Design
+from toolkit.recipes.field.close_look import CLOSE_LOOK
 from toolkit.recipes.field.efficientnet import HUB_MODEL
 from toolkit.recipes.field.examples import Diet, Examples
-from toolkit.recipes.field.looks import Look, deployable
+from toolkit.recipes.field.first_look import FIRST_LOOK
+from toolkit.recipes.field.looks import deployable
 from toolkit.recipes.field.reference import with_reference
 from toolkit.recipes.field.specimens import Kind, Specimen, field_specimens, lone_specimens
 from toolkit.recipes.field.threshold import CLEARS_BELOW, choose_threshold, usual_clutter
@@ -129,27 +130,25 @@ class _Trainer:
         }
         diet = Diet(lone | field_specimens(training.fields, CellFinder(finder)), training.parasites)
         source = fingerprint(stages.data_fingerprint(training), finder)
-
-        def train_look(design: Design, head: str) -> Look:
-            networks = stages.trained_classifier(
-                design, diet, source, self.pretrained, self.seed, effort
+        small, large = stages.trained_looks(diet, source, self.pretrained, self.seed, effort)
+        first, close = (
+            deployable(look, networks, Examples(diet, self.seed + 1), head, self.seed, effort)
+            for look, networks, head in (
+                (FIRST_LOOK, small, "logistic"),
+                (CLOSE_LOOK, large, self.head),
             )
-            return deployable(
-                design, networks, Examples(diet, self.seed + 1), head, self.seed, effort
-            )
-
-        first, close = train_look(FIRST_LOOK, "logistic"), train_look(CLOSE_LOOK, self.head)
+        )
         checked = test.sample(_CHECK_CELLS, self.seed)
         pictures = [cell.pixels() for cell in checked.cells]
-        inputs = CLOSE_LOOK.preprocessing(pictures)
+        inputs = CLOSE_LOOK(pictures)
         int8 = np.concatenate([close.extractor(one[None]) for one in inputs])
         sample = CheckSample(int8, close.float_extractor.predict(inputs, verbose=0), checked.labels)
         first_look = TrainedFirstLook(
             first.estimator,
             first.extractor.model,
-            FIRST_LOOK.preprocessing,
+            FIRST_LOOK,
             CLEARS_BELOW,
-            first.extractor(FIRST_LOOK.preprocessing(pictures)),
+            first.extractor(FIRST_LOOK(pictures)),
         )
         model = TrainedModel(
             "field",
@@ -157,7 +156,7 @@ class _Trainer:
             close.estimator,
             close.extractor.model,
             finder,
-            CLOSE_LOOK.preprocessing,
+            CLOSE_LOOK,
             provenance=Provenance(
                 training_data=describe_split(parts, self.method, self.seed, effort)
             ),

@@ -2,19 +2,21 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from device_runtime.system.files import cache_dir, write_atomically
 from toolkit.datasets.fields import LabelledField
 from toolkit.datasets.splits import Part
-from toolkit.recipes.field.classifier_training import Design, build_classifier, train_classifier
-from toolkit.recipes.field.examples import Diet
+from toolkit.recipes.field.close_look import build_close_look, train_close_look
+from toolkit.recipes.field.examples import Diet, Examples
 from toolkit.recipes.field.finder_training import FinderTraining
+from toolkit.recipes.field.first_look import build_first_look, train_first_look
+from toolkit.recipes.field.layers import Networks
 from toolkit.runs import fingerprint
 
-REVISION = 6
+REVISION = 7
 """Raise this with any change to what the stages compute, or a cached result will hide it."""
 _log = logging.getLogger(__name__)
 
@@ -63,14 +65,27 @@ def trained_finder(
     return finished.read_bytes()
 
 
-def trained_classifier(
-    design: Design, diet: Diet, source: str, pretrained: Path, seed: int, effort: float
-) -> tuple[Any, Any]:
-    """The Keras extractor, and the same with its linear units. `source` fingerprints the diet."""
-    start = hashlib.sha256(pretrained.read_bytes()).hexdigest()
-    weights = _cached("classifier.weights.h5", design, source, start, seed, effort)
+def trained_looks(
+    diet: Diet, source: str, pretrained: Path, seed: int, effort: float
+) -> tuple[Networks, Networks]:
+    """The first look and the close one, which teaches it. `source` fingerprints the diet."""
+    inputs = source, hashlib.sha256(pretrained.read_bytes()).hexdigest(), seed, effort
+    close = _trained(
+        _cached("close-look.weights.h5", *inputs),
+        lambda: train_close_look(diet, pretrained, seed, effort),
+        lambda: build_close_look(pretrained),
+    )
+    first = _trained(
+        _cached("first-look.weights.h5", *inputs),
+        lambda: train_first_look(close[1], Examples(diet, seed + 3), seed, effort),
+        build_first_look,
+    )
+    return first, close
+
+
+def _trained(weights: Path, train: Callable[[], Any], build: Callable[[], Networks]) -> Networks:
     if not weights.exists():
-        _save_weights(train_classifier(design, diet, pretrained, seed, effort), weights)
-    extractor, classifier = build_classifier(design, pretrained)
+        _save_weights(train(), weights)
+    extractor, classifier = build()
     classifier.load_weights(weights)
     return extractor, classifier
