@@ -1,6 +1,7 @@
 """Time and peak memory of a fresh Python process."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -32,6 +33,12 @@ atexit.register(report)
 class Cost:
     seconds: float
     peak_mb: float | None  # None on Windows.
+
+
+def processor_seconds() -> float:
+    """Those of all the processes that this one has run to their end."""
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def run_fresh(code: str, *arguments: str, cwd: Path | None = None) -> Cost:

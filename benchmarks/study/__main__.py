@@ -8,7 +8,7 @@ import click
 from benchmarks.study.steps import Setting, run_step
 from device_runtime.cli import options
 
-STEPS = ("fields", "scaling", "arm", "shapes", "paper")
+STEPS = ("fields", "interfaces", "scaling", "arm", "shapes", "paper")
 """Each is a module here with a `measure` function, and has a template."""
 _NEED_CELLS = {"shapes", "paper"}
 
@@ -17,7 +17,10 @@ _NEED_CELLS = {"shapes", "paper"}
 @click.argument("steps", nargs=-1, type=click.Choice(STEPS))
 @click.option("--cells", multiple=True, help="NIH's cells, for the steps shapes and paper.")
 @click.option(
-    "--fields", type=options.FOLDER, required=True, help="Holds nih, iml, mpidb and chula."
+    "--fields",
+    type=options.FOLDER,
+    required=True,
+    help="Holds each laboratory, beside the folder thick.",
 )
 @click.option(
     "--left-out",

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks.processes import run_smearkit
+from benchmarks.processes import processor_seconds, run_smearkit
 from benchmarks.study.commits import PROJECT, unpack_first_release
 from benchmarks.study.contenders import seconds_per_cell
 from benchmarks.study.steps import Measured, Setting
@@ -33,7 +33,7 @@ def measure(setting: Setting) -> Measured:
         return {name: _medians([one[name] for one in rounds]) for name in trees}
 
     measured = {
-        name: in_turn(partial(_time_fields, _spread(setting.fields / name, _FIELDS)))
+        name: in_turn(partial(_time_fields, spread(setting.fields / name, _FIELDS)))
         for name in ("iml", "mpidb", "nih")
     }
     measured["slide"] = in_turn(partial(_screen, list_pictures([setting.fields / "iml"])[:150], 1))
@@ -45,7 +45,7 @@ def _medians(rounds: list[dict[str, float]]) -> dict[str, float]:
     return {name: statistics.median(one[name] for one in rounds) for name in rounds[0]}
 
 
-def _spread(folder: Path, most: int) -> list[Path]:
+def spread(folder: Path, most: int) -> list[Path]:
     pictures = list_pictures([folder])
     count = min(most, len(pictures))
     return [pictures[number * len(pictures) // count] for number in range(count)]
@@ -58,15 +58,10 @@ def _time_fields(pictures: list[Path], tree: Path) -> dict[str, float]:
 
 
 def _screen(pictures: list[Path], threads: int, tree: Path) -> dict[str, float]:
-    start = _processor_seconds_of_children()
+    start = processor_seconds()
     cost = run_smearkit("screen", "--json", f"--threads={threads}", *map(str, pictures), cwd=tree)
     assert cost.peak_mb
-    return {"seconds": _processor_seconds_of_children() - start, "peak_mb": cost.peak_mb}
-
-
-def _processor_seconds_of_children() -> float:
-    times = os.times()
-    return times.children_user + times.children_system
+    return {"seconds": processor_seconds() - start, "peak_mb": cost.peak_mb}
 
 
 def _large_slide(setting: Setting) -> list[Path]:
@@ -87,7 +82,7 @@ def _per_cell(setting: Setting) -> Measured:
         peer.write_bytes(nlm_shaped())
     prepare_for_threads()
     path, laboratory = setting.left_out or (None, "mpidb")
-    bundle, pictures = load_bundle(path), _spread(setting.fields / laboratory, _FIELDS)
+    bundle, pictures = load_bundle(path), spread(setting.fields / laboratory, _FIELDS)
     rounds = []
     for _ in range(ROUNDS):
         timed = [time_stages(bundle, picture, time.thread_time) for picture in pictures]
