@@ -21,7 +21,7 @@ def flattened(view: LitView, zoom: float) -> Array:
     """RGB levels of the view, resized. Whatever is outside it becomes background."""
     height, width = view.pixels.shape[:2]
     size = (max(_BLOCK, round(width * zoom)), max(_BLOCK, round(height * zoom)))
-    pixels = view.pixels if size == (width, height) else resize(view.pixels, size)
+    pixels = view.pixels if size == (width, height) else view.picture.resized(size)
     coarse = (size[0] // _BLOCK, size[1] // _BLOCK)
     blocks = resize(pixels, coarse)
     if view.is_round and (lit := cv2.erode(view.mask(coarse), np.ones((3, 3)))).any():

@@ -20,7 +20,7 @@ class Specks:
     depths: Array
 
     @classmethod
-    def of(cls, levels: Array, most: int) -> Self:
+    def of(cls, levels: Array, most: int | None = None) -> Self:
         """Those of a flattened picture."""
         green = cv2.pyrDown(cv2.extractChannel(levels, 1)).astype(np.float32)
         near = cv2.GaussianBlur(green, (5, 5), 1)
@@ -32,16 +32,20 @@ class Specks:
         return cls(places[order, ::-1] * 2 + 0.5, depths[order])
 
 
-def edge_width(levels: Array, centres: Array) -> float:
-    """How soft the sharper of these specks are, in pixels, and in the worst of four directions.
+def edge_widths(levels: Array, centres: Array, groups: Array) -> Array:
+    """How soft the sharper specks of each group (groups, n) of rows in `centres` are.
 
+    That is in pixels, and in the worst of four directions.
     A width is a speck's depth over its steepest slope, which does not depend on the stain.
     """
     green = cv2.extractChannel(levels, 1)
-    squares = [cv2.getRectSubPix(green, (_SQUARE, _SQUARE), xy) for xy in np.rint(centres).tolist()]
+    rows, members = np.unique(groups, return_inverse=True)
+    places = np.rint(centres[rows]).tolist()
+    squares = [cv2.getRectSubPix(green, (_SQUARE, _SQUARE), xy) for xy in places]
     smooth = cv2.GaussianBlur(np.vstack(squares).astype(np.float32), (0, 0), 0.8)
     inner = smooth.reshape(-1, _SQUARE, _SQUARE)[:, 3:-3, 3:-3]
-    depths = np.quantile(inner, 0.8, axis=(1, 2)) - inner.min(axis=(1, 2))
+    ordered = np.sort(inner.reshape(len(rows), -1))
+    depths = ordered[:, int(0.8 * ordered.shape[1])] - ordered[:, 0]
     slopes = [
         np.abs(one - other).max(axis=(1, 2)) / step
         for one, other, step in (
@@ -51,4 +55,5 @@ def edge_width(levels: Array, centres: Array) -> float:
             (inner[:, 2:, :-2], inner[:, :-2, 2:], 8**0.5),
         )
     ]
-    return float(np.quantile(depths / np.maximum(slopes, 0.01), 0.25, axis=1).max())
+    widths = depths / np.maximum(slopes, 0.01)
+    return np.quantile(widths[:, members.reshape(groups.shape)], 0.25, axis=2).max(axis=0)

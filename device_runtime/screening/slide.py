@@ -1,8 +1,8 @@
 """Screen the pictures of one slide, several at a time, and count each cell once."""
 
-import heapq
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,6 +19,7 @@ from device_runtime.imaging.previews import close_up
 from device_runtime.model.bundle import Bundle
 from device_runtime.rejections import Reason, Rejection
 from device_runtime.screening.field import ScreenedField, screen_field
+from device_runtime.screening.gallery import Gallery, ShownCell
 from device_runtime.screening.overlay import field_overlay
 from device_runtime.screening.registration import Pattern
 from device_runtime.screening.repeats import CellNumbers
@@ -52,22 +53,6 @@ class FieldSummary:
 
 
 _Summary = TypeVar("_Summary", bound=FieldSummary)
-
-
-@dataclass(frozen=True)
-class ShownCell:
-    """A suspicious cell's close-up. Fields and cells are numbered from 1."""
-
-    score: float
-    flagged: bool
-    field: int
-    cell: int
-    picture: bytes = b""
-
-    @property
-    def order(self) -> tuple[bool, float, int, int]:
-        """Sorts as the review's ranking does."""
-        return not self.flagged, -float(np.float32(self.score)), self.field, self.cell
 
 
 @dataclass(frozen=True)
@@ -125,7 +110,7 @@ def count_once(summaries: Iterable[tuple[FieldSummary, ScreenedField | None]]) -
     numbers, census = CellNumbers(), Census()
     fields: list[FieldSummary] = []
     cells_of: dict[int, Array] = {}
-    shown: list[ShownCell] = []
+    gallery = Gallery(census, OPENING, MAX_CELLS_SHOWN)
     for number, (summary, screened) in enumerate(summaries, start=1):
         fields.append(summary)
         if summary.reason:
@@ -141,13 +126,10 @@ def count_once(summaries: Iterable[tuple[FieldSummary, ScreenedField | None]]) -
         if screened:
             repeats = census.repeats(number, seen.cells)
             fields[-1] = replace(summary, overlay=field_overlay(screened, repeats=repeats))
-            still_counted = [
-                one for one in shown if census.place(cells_of[one.field][one.cell - 1])[0] != number
-            ]
-            shown = _most_suspicious(still_counted, number, screened, repeats)
+            gallery.add(number, seen, partial(_close_up, screened.view.pixels, screened.view_boxes))
     for number, cells in cells_of.items():  # A later flag may have taken a cell over.
         fields[number - 1] = replace(fields[number - 1], repeats=census.repeats(number, cells))
-    return ScreenedSlide(fields, Tally.of(Review(census.ranking, {})), shown)
+    return ScreenedSlide(fields, Tally.of(Review(census.ranking, {})), gallery.cells)
 
 
 def as_repeat(summary: _Summary, of: FieldSummary) -> _Summary:
@@ -155,17 +137,5 @@ def as_repeat(summary: _Summary, of: FieldSummary) -> _Summary:
     return replace(summary, reason=reason, repeats=np.ones_like(summary.flagged), repeat_of=of.file)
 
 
-def _most_suspicious(
-    shown: list[ShownCell], number: int, screened: ScreenedField, repeats: Array
-) -> list[ShownCell]:
-    """`shown`, with those of this field's cells that earn a place."""
-    cells = shown + [
-        ShownCell(float(screened.scores[index]), bool(screened.flagged[index]), number, index + 1)
-        for index in np.flatnonzero(~repeats).tolist()
-    ]
-    count = max(OPENING, min(MAX_CELLS_SHOWN, sum(cell.flagged for cell in cells)))
-    pixels, boxes = screened.view.pixels, screened.view_boxes
-    return [
-        cell if cell.picture else replace(cell, picture=close_up(pixels, boxes[cell.cell - 1]))
-        for cell in heapq.nsmallest(count, cells, key=lambda cell: cell.order)
-    ]
+def _close_up(pixels: Array, boxes: Array, index: int) -> bytes:
+    return close_up(pixels, boxes[index])

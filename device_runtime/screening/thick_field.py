@@ -84,7 +84,7 @@ def screen_thick_field(
     zoom = zoom_for(glance.diameter)
     with stopwatch("quality"):
         levels = flattened(view, zoom)
-        specks = Specks.of(levels, LANDMARKS)
+        specks = Specks.of(levels)
         check_detail(view, levels, specks)
     with stopwatch("find"):
         possible, white = finder(levels)
@@ -94,7 +94,9 @@ def screen_thick_field(
     size = view.pixels.shape[1::-1]
     boxes, flagged = possible[order].boxes(zoom, *size), scores[order] >= bundle.threshold
     white_boxes = white[odds >= LEAST_WHITE_ODDS].boxes(zoom, *size)
-    place = Place.of(view, specks.centres / zoom, boxes, int(flagged.sum()), white_boxes)
+    place = Place.of(
+        view, specks.centres[:LANDMARKS] / zoom, boxes, int(flagged.sum()), white_boxes
+    )
     return ScreenedThickField(
         view, picture.reduction, glance.diameter, boxes, scores[order], flagged, white_boxes, place
     )

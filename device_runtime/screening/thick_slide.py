@@ -1,8 +1,8 @@
 """Screen the pictures of one thick film, several at a time, and count each place once."""
 
-import heapq
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from device_runtime.counting.review import Review
 from device_runtime.counting.thick_film import ThickTally, WhiteCount
 from device_runtime.imaging.pictures import PictureSource
 from device_runtime.model.bundle import Bundle
+from device_runtime.screening.gallery import Gallery, ShownCell
 from device_runtime.screening.places import Place, PlaceNumbers
-from device_runtime.screening.slide import FieldSummary, ShownCell, as_repeat, failure_of
+from device_runtime.screening.slide import FieldSummary, as_repeat, failure_of
 from device_runtime.screening.thick_field import ScreenedThickField, screen_thick_field
 from device_runtime.screening.thick_overlay import thick_close_up, thick_overlay
 from device_runtime.system.threads import available_cores, map_ahead
@@ -93,7 +94,7 @@ def count_places_once(
     numbers, census = PlaceNumbers(), Census()
     fields: list[ThickSummary] = []
     candidates_of: dict[int, Array] = {}
-    shown: list[ShownCell] = []
+    gallery = Gallery(census, _SHOWN, _SHOWN)
     white_sightings, white_cells, fields_read = 0, 0, 0.0
     for number, (summary, screened) in enumerate(summaries, start=1):
         fields.append(summary)
@@ -105,7 +106,8 @@ def count_places_once(
             fields[-1] = replace(repeat, white_repeats=np.ones_like(summary.white_repeats))
             continue
         numbers.add(number, summary.place, seen)
-        census.add(number, Sightings(seen.candidates, summary.scores, summary.flagged))
+        sightings = Sightings(seen.candidates, summary.scores, summary.flagged)
+        census.add(number, sightings)
         candidates_of[number] = seen.candidates
         white_repeats = seen.white_cells < white_sightings
         white_sightings += len(white_repeats)
@@ -116,12 +118,7 @@ def count_places_once(
             repeats = census.repeats(number, seen.candidates)
             overlay = thick_overlay(screened, repeats=repeats, white_repeats=white_repeats)
             fields[-1] = replace(summary, overlay=overlay)
-            still_counted = [
-                one
-                for one in shown
-                if census.place(candidates_of[one.field][one.cell - 1])[0] != number
-            ]
-            shown = _likeliest(still_counted, number, screened, repeats)
+            gallery.add(number, sightings, partial(_close_up, screened))
     for number, candidates in candidates_of.items():  # A later field may have taken one over.
         fields[number - 1] = replace(fields[number - 1], repeats=census.repeats(number, candidates))
     tally = ThickTally.of(
@@ -130,21 +127,8 @@ def count_places_once(
         WhiteCount(unchecked=white_cells),
         crowded=any(one.crowded for one in fields),
     )
-    return ScreenedThickSlide(fields, tally, shown)
+    return ScreenedThickSlide(fields, tally, gallery.cells)
 
 
-def _likeliest(
-    shown: list[ShownCell], number: int, screened: ScreenedThickField, repeats: Array
-) -> list[ShownCell]:
-    """`shown`, with those of this field's candidates that earn a place."""
-    cells = shown + [
-        ShownCell(float(screened.scores[index]), bool(screened.flagged[index]), number, index + 1)
-        for index in np.flatnonzero(~repeats)[:_SHOWN].tolist()
-    ]
-
-    def pictured(cell: ShownCell) -> ShownCell:
-        box = screened.view_boxes[cell.cell - 1]
-        return replace(cell, picture=thick_close_up(screened.view.pixels, box, screened.diameter))
-
-    best = heapq.nsmallest(_SHOWN, cells, key=lambda cell: cell.order)
-    return [cell if cell.picture else pictured(cell) for cell in best]
+def _close_up(screened: ScreenedThickField, index: int) -> bytes:
+    return thick_close_up(screened.view.pixels, screened.view_boxes[index], screened.diameter)

@@ -105,6 +105,13 @@ def test_a_field_that_could_hide_a_parasite_is_rejected(thick_bundle, reason):
     assert reason_for(screen_thick_field, thick_bundle, pixels) == reason
 
 
+@pytest.mark.parametrize("half", [np.s_[:240], np.s_[240:], np.s_[:, :320], np.s_[:, 320:]])
+def test_a_tilted_slide_is_blur_too(thick_bundle, half):
+    pixels = thick_field(1).pixels.copy()
+    pixels[half] = cv2.GaussianBlur(pixels, (0, 0), 4.5)[half]
+    assert reason_for(screen_thick_field, thick_bundle, pixels) == Reason.BLURRED
+
+
 def test_a_moving_stage_is_blur_too(thick_bundle):
     pixels = cv2.blur(thick_field(1).pixels, (13, 1))
     assert reason_for(screen_thick_field, thick_bundle, pixels) == Reason.BLURRED
