@@ -22,6 +22,7 @@ CLEARED_SCALE = 0.1
 """A cleared cell keeps this share of its first score, so that cleared cells still rank."""
 SUSPICIOUS = 0.2
 """From this score, a cell is worth a second thought, though it may be far from a flag."""
+_TOO_CLUTTERED = 1  # The discount from which a field is not sharpened.
 _UNUSUAL_SHARE = 0.1  # Of the score that clears an ordinary cell.
 _FURTHER_TURNS = (((2,), 0.75, 0.9965), ((1, 3), 0.9, 0.992))
 """Quarter turns in which a close-up is seen too, while its score lies between those two."""
@@ -77,7 +78,7 @@ class Scorer:
         """
         if not (first := self.first_look):
             return self.look(cells, differences, stopwatch, threads, discount)
-        quick = first.scorer.look(cells, differences, stopwatch, threads, steady=False)
+        quick = first.scorer.look(cells, differences, stopwatch, threads, careful=False)
         if ordinary is not None:
             with stopwatch("extract"):
                 plain = _some(cells, np.flatnonzero(ordinary))
@@ -97,12 +98,15 @@ class Scorer:
         stopwatch: Stopwatch = nullcontext,
         threads: int = 1,
         discount: float = 0,
-        steady: bool = True,
+        careful: bool = True,
     ) -> Judgement:
-        """With no first look. With `steady`, a doubtful close-up is also seen turned."""
+        """With no first look. A `careful` one sharpens a soft field and turns a doubtful cell."""
         if isinstance(cells, Surroundings) and len(cells):
             with stopwatch("crop"):
                 cells = cells.fit_for(self.preprocessing.side, self.preprocessing.span)
+            # Sharpened clutter would pass for rings.
+            share = max(0, 1 - discount / _TOO_CLUTTERED) if careful else 0
+            cells = replace(cells, sharpening=cells.sharpening * share)
         count, size = len(cells), self.batch_size
         scores, classes = np.empty(count), np.zeros((count, len(CellClass)))
         features = np.empty((count, self.extractor.output_size), np.float32)
@@ -115,7 +119,7 @@ class Scorer:
                 found = self.features(inputs)
             with stopwatch("head"):
                 outputs = self.head(found)
-            if not (steady and self.preprocessing.sees_surroundings):
+            if not (careful and self.preprocessing.sees_surroundings):
                 return found, outputs
             doubtful, views = np.arange(len(batch)), 1
             for turns, low, high in _FURTHER_TURNS:
@@ -143,12 +147,12 @@ class Scorer:
         if not ((first := self.first_look) and first.usual_clutter):
             return 0
         if first_scores is None:
-            first_scores = first.scorer.look(ordinary, steady=False).scores
+            first_scores = first.scorer.look(ordinary, careful=False).scores
         trained = replace(self, head=first.trained_head or self.head)
         return field_discount(
             first.usual_clutter,
             first_scores,
-            lambda rows: trained.look(_some(ordinary, rows), steady=False).scores,
+            lambda rows: trained.look(_some(ordinary, rows), careful=False).scores,
         )
 
     def score_inputs(self, inputs: Array) -> Array:

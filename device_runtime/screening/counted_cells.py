@@ -90,7 +90,7 @@ def _settle_shared_rings(
     scorer: Scorer, candidates: Candidates, judged: Judgement, stopwatch: Stopwatch
 ) -> None:
     """A ring where two cells touch makes both suspicious. The weaker must have one of its own."""
-    chosen = np.flatnonzero(judged.classes[:, CellClass.RING] >= 0.5)
+    chosen = np.flatnonzero(discounted(judged.classes[:, CellClass.RING], judged.discount) >= 0.5)
     stronger_than = defaultdict(list)
     for weaker, stronger, _ in rivals(
         candidates.outlines[chosen], judged.scores[chosen], _TOUCHING

@@ -1,6 +1,7 @@
 import io
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from scipy.special import expit, logit
@@ -77,3 +78,17 @@ def test_a_table_of_a_few_cells_has_their_fields_discount(bundle, infected):
     assert table.discounts.tolist() == [MAX_DISCOUNT] * 3
     scores = table.scores(head_of(bundle).log_odds(table.features))
     assert logit(scores) == pytest.approx(logit(field.scores[chosen]), abs=0.7)
+
+
+def test_a_soft_field_is_sharpened_unless_it_is_cluttered(bundle, infected):
+    soft = screen_field(bundle, cv2.GaussianBlur(infected.pixels, (0, 0), 2.2))
+    cells = recall_candidates(soft.view, soft.outlines).surroundings[np.arange(5)]
+    assert cells.sharpening > 1
+    for discount, alike in (0, False), (1, True):
+        seen, plain = (
+            bundle.scorer.look(x, discount=discount).features
+            for x in (cells, replace(cells, sharpening=0))
+        )
+        assert np.array_equal(seen, plain) == alike
+    sharp = screen_field(bundle, infected.pixels)
+    assert recall_candidates(sharp.view, sharp.outlines).surroundings.sharpening < 0.5

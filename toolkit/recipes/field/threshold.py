@@ -52,8 +52,8 @@ def usual_clutter(bundle: Bundle, fields: Sequence[LabelledField]) -> Clutter | 
             return None
         seen = recall_candidates(screened.view, screened.outlines)
         cells = seen.surroundings[~seen.unusual]
-        scores = first.look(cells, steady=False).scores
-        return field_clutter(scores, lambda rows: close.look(cells[rows], steady=False).scores)
+        scores = first.look(cells, careful=False).scores
+        return field_clutter(scores, lambda rows: close.look(cells[rows], careful=False).scores)
 
     found = list(filter(None, map_ahead(clutter_of, fields)))
     if len(found) < _LEAST_FIELDS:
