@@ -26,6 +26,7 @@ _NEED_CELLS = {"shapes", "paper"}
     "--left-out",
     type=(options.FILE, str),
     metavar="BUNDLE LABORATORY",
+    multiple=True,
     help="For the step fields: a bundle that was trained without that laboratory.",
 )
 @click.option("--work", type=options.FOLDER, default="runs/study", show_default=True)
@@ -34,7 +35,7 @@ def study(
     steps: tuple[str, ...],
     cells: tuple[str, ...],
     fields: Path,
-    left_out: tuple[Path, str] | None,
+    left_out: tuple[tuple[Path, str], ...],
     work: Path,
     docs: Path,
 ) -> None:

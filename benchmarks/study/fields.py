@@ -38,7 +38,10 @@ def measure(setting: Setting) -> Measured:
     }
     measured["slide"] = in_turn(partial(_screen, list_pictures([setting.fields / "iml"])[:150], 1))
     measured["large"] = in_turn(partial(_screen, _large_slide(setting), 4))
-    return measured | {"rounds": ROUNDS, "cell": _per_cell(setting)}
+    return measured | {
+        "rounds": ROUNDS,
+        "cells": [_per_cell(setting, *one) for one in setting.left_out or [(None, "mpidb")]],
+    }
 
 
 def _medians(rounds: list[dict[str, float]]) -> dict[str, float]:
@@ -74,14 +77,13 @@ def _large_slide(setting: Setting) -> list[Path]:
     return list_pictures([folder])
 
 
-def _per_cell(setting: Setting) -> Measured:
+def _per_cell(setting: Setting, path: Path | None, laboratory: str) -> Measured:
     peer = setting.work / "nlm-shape-float32.tflite"
     if not peer.exists():
         from benchmarks.study.networks import nlm_shaped
 
         peer.write_bytes(nlm_shaped())
     prepare_for_threads()
-    path, laboratory = setting.left_out or (None, "mpidb")
     bundle, pictures = load_bundle(path), spread(setting.fields / laboratory, _FIELDS)
     rounds = []
     for _ in range(ROUNDS):

@@ -23,7 +23,7 @@ Measured = dict[str, Any]
 class Setting:
     cells: tuple[str, ...]
     fields: Path
-    left_out: tuple[Path, str] | None
+    left_out: tuple[tuple[Path, str], ...]
     work: Path
     docs: Path
 

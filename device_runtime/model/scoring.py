@@ -23,11 +23,13 @@ CLEARED_SCALE = 0.1
 SUSPICIOUS = 0.2
 """From this score, a cell is worth a second thought, though it may be far from a flag."""
 _TOO_CLUTTERED = 1  # The discount from which a field is not sharpened.
-_UNUSUAL_SHARE = 0.1  # Of the score that clears an ordinary cell.
-_FURTHER_TURNS = (((2,), 0.75, 0.9965), ((1, 3), 0.9, 0.992))
+_LEAST_SHARPENING = 0.3
+_MAY_BE_BLURRED = (0.5, 0.985)
+_UNUSUAL_SHARE = 0.07  # Of the score that clears an ordinary cell.
+_FURTHER_TURNS = (((2,), SUSPICIOUS, 0.9965), ((1, 3), 0.9, 0.992))
 """Quarter turns in which a close-up is seen too, while its score lies between those two."""
 _BATCH_PIXELS = 96 * 36**2
-_SMALL_SIDE, _CHUNK = 40, 8  # One so small a cell is not worth a call to its network.
+_SMALL_SIDE, _CHUNK = 40, 8  # Close-ups this small go to their network several at a time.
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class Scorer:
             with stopwatch("extract"):
                 plain = _some(cells, np.flatnonzero(ordinary))
                 discount = self.discount(plain, quick.scores[ordinary])
-        closely = first.passes_on(quick.scores, discount, unusual)
+        closely = first.passes_on(quick, discount, unusual)
         rows = np.flatnonzero(closely)
         apart = None if differences is None else differences[rows]
         close = self.look(_some(cells, rows), apart, stopwatch, threads, discount)
@@ -100,13 +102,35 @@ class Scorer:
         discount: float = 0,
         careful: bool = True,
     ) -> Judgement:
-        """With no first look. A `careful` one sharpens a soft field and turns a doubtful cell."""
-        if isinstance(cells, Surroundings) and len(cells):
-            with stopwatch("crop"):
-                cells = cells.fit_for(self.preprocessing.side, self.preprocessing.span)
-            # Sharpened clutter would pass for rings.
-            share = max(0, 1 - discount / _TOO_CLUTTERED) if careful else 0
-            cells = replace(cells, sharpening=cells.sharpening * share)
+        """With no first look. A `careful` one sees a doubtful cell turned, and sharpened too."""
+        if not isinstance(cells, Surroundings) or not len(cells):
+            return self._look(cells, differences, stopwatch, threads, discount, careful)
+        with stopwatch("crop"):
+            cells = cells.fit_for(self.preprocessing.side, self.preprocessing.span)
+        plain = self._look(
+            replace(cells, sharpening=0), None, stopwatch, threads, discount, careful
+        )
+        # Sharpened clutter would pass for rings.
+        sharpening = cells.sharpening * (1 - discount / _TOO_CLUTTERED)
+        if careful and sharpening > _LEAST_SHARPENING:
+            rows = np.flatnonzero(_within(discounted(plain.scores, discount), *_MAY_BE_BLURRED))
+            soft = replace(cells[rows], sharpening=sharpening)
+            sharp = self._look(soft, None, stopwatch, threads, discount, careful)
+            # Thick cells have wide rims in focus too, and sharpening those can hide a ring.
+            higher = sharp.scores > plain.scores[rows]
+            for name in ("scores", "classes", "features"):
+                getattr(plain, name)[rows[higher]] = getattr(sharp, name)[higher]
+        return plain
+
+    def _look(
+        self,
+        cells: Cells,
+        differences: Array | None,
+        stopwatch: Stopwatch,
+        threads: int,
+        discount: float,
+        careful: bool,
+    ) -> Judgement:
         count, size = len(cells), self.batch_size
         scores, classes = np.empty(count), np.zeros((count, len(CellClass)))
         features = np.empty((count, self.extractor.output_size), np.float32)
@@ -124,7 +148,7 @@ class Scorer:
             doubtful, views = np.arange(len(batch)), 1
             for turns, low, high in _FURTHER_TURNS:
                 so_far = discounted(parasite_scores(outputs[doubtful]), discount)
-                if not len(doubtful := doubtful[(low <= so_far) & (so_far < high)]):
+                if not len(doubtful := doubtful[_within(so_far, low, high)]):
                     break
                 with stopwatch("extract"):
                     more = sum(self.features(np.rot90(inputs[doubtful], t, (1, 2))) for t in turns)
@@ -166,6 +190,10 @@ class Scorer:
         return np.concatenate([self.extractor(chunk) for chunk in chunks])[: len(inputs)]
 
 
+def _within(scores: Array, low: float, high: float) -> Array:
+    return (low <= scores) & (scores < high)
+
+
 def _some(cells: Cells, rows: Array) -> Cells:
     return cells[rows] if isinstance(cells, Surroundings) else [cells[row] for row in rows]
 
@@ -179,7 +207,9 @@ class FirstLook:
     usual_clutter: Clutter | None = None
     trained_head: Head | None = None  # It judges clutter, which adapting must leave as it is.
 
-    def passes_on(self, scores: Array, discount: float, unusual: Array | bool) -> Array:
+    def passes_on(self, quick: Judgement, discount: float, unusual: Array | bool) -> Array:
         """Which cells need the close look. A score that is not a number clears nothing."""
-        suspicion = np.where(unusual, scores / _UNUSUAL_SHARE, discounted(scores, discount))
+        # So small a network can take a plump ring for a platelet that lies on the cell.
+        doubt = (quick.scores + quick.classes[:, CellClass.PLATELET]).clip(0, 1)
+        suspicion = np.where(unusual, quick.scores / _UNUSUAL_SHARE, discounted(doubt, discount))
         return ~(suspicion < self.clears_below)

@@ -11,14 +11,14 @@ TIMES = {"decode": 0.01, "alone": 0.05, "in_slide": 0.06, "seconds": 9, "peak_mb
 FIELDS = {
     name: {"today": TIMES, "first": TIMES} for name in ("iml", "mpidb", "nih", "slide", "large")
 }
-FIELDS |= {"rounds": 3, "cell": {"ours": 1, "nlm": 3, "laboratory": "iml", "left_out": True}}
+FIELDS |= {"rounds": 3, "cells": [{"ours": 1, "nlm": 3, "laboratory": "iml", "left_out": True}]}
 
 
 @pytest.fixture
 def setting(tmp_path, monkeypatch):
     monkeypatch.setattr(steps, "current_commit", lambda: "abc1234")
     (tmp_path / "study.md").write_bytes((Path(__file__).parents[2] / "docs/study.md").read_bytes())
-    return Setting((), tmp_path, None, tmp_path, tmp_path)
+    return Setting((), tmp_path, (), tmp_path, tmp_path)
 
 
 def test_a_step_is_measured_once_for_each_commit_unless_it_is_named(setting, monkeypatch):

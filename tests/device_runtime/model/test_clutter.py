@@ -11,6 +11,7 @@ from device_runtime.model.cell_table import CellTable
 from device_runtime.model.clutter import MAX_DISCOUNT, Clutter, field_clutter, field_discount
 from device_runtime.model.head import load_head
 from device_runtime.model.packing import self_test
+from device_runtime.model.scoring import Scorer
 from device_runtime.screening.field import screen_field
 from device_runtime.screening.recalling import recall_candidates
 from tests.support.adapting import head_of
@@ -80,15 +81,24 @@ def test_a_table_of_a_few_cells_has_their_fields_discount(bundle, infected):
     assert logit(scores) == pytest.approx(logit(field.scores[chosen]), abs=0.7)
 
 
-def test_a_soft_field_is_sharpened_unless_it_is_cluttered(bundle, infected):
-    soft = screen_field(bundle, cv2.GaussianBlur(infected.pixels, (0, 0), 2.2))
-    cells = recall_candidates(soft.view, soft.outlines).surroundings[np.arange(5)]
-    assert cells.sharpening > 1
-    for discount, alike in (0, False), (1, True):
-        seen, plain = (
-            bundle.scorer.look(x, discount=discount).features
-            for x in (cells, replace(cells, sharpening=0))
-        )
-        assert np.array_equal(seen, plain) == alike
+def test_sharpening_only_raises_scores_and_spares_a_cluttered_field(bundle, infected):
     sharp = screen_field(bundle, infected.pixels)
-    assert recall_candidates(sharp.view, sharp.outlines).surroundings.sharpening < 0.5
+    assert recall_candidates(sharp.view, sharp.outlines).surroundings.sharpening < 0.3
+    soft = screen_field(bundle, cv2.GaussianBlur(infected.pixels, (0, 0), 2.6))
+    cells = recall_candidates(soft.view, soft.outlines).surroundings
+
+    class Detail:
+        output_size = 1
+
+        def __call__(self, inputs):
+            return np.abs(np.diff(inputs[..., 1])).mean(axis=(1, 2))[:, None]
+
+    def gains(slope, discount):
+        scorer = Scorer(bundle.scorer.preprocessing, Detail(), lambda x: expit(2 + slope * x[:, 0]))
+        plain = replace(cells, sharpening=0)
+        seen, unaided = (scorer.look(x, discount=discount).scores for x in (cells, plain))
+        return seen - unaided
+
+    assert (gains(slope=1, discount=0) > 0).all()
+    assert not gains(slope=-1, discount=0).any()
+    assert not gains(slope=1, discount=1).any()

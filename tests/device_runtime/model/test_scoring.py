@@ -7,7 +7,8 @@ from scipy.special import expit, logit
 from device_runtime.imaging.cell_differences import against_field
 from device_runtime.imaging.cropping import cut_cells
 from device_runtime.imaging.illumination import lit_view
-from device_runtime.model.scoring import CLEARED_SCALE, Scorer
+from device_runtime.model.cell_classes import CellClass
+from device_runtime.model.scoring import CLEARED_SCALE, Judgement, Scorer
 
 
 @pytest.fixture(scope="module")
@@ -19,19 +20,25 @@ def cells(infected):
 
 def test_only_what_the_first_look_does_not_clear_is_looked_at_closely(bundle, cells):
     first = bundle.scorer.first_look
-    quick, close = first.scorer(*cells), replace(bundle.scorer, first_look=None)(*cells)
-    cleared = quick < first.clears_below
+    glance, close = first.scorer.judge(*cells), replace(bundle.scorer, first_look=None)(*cells)
+    quick, cleared = glance.scores, ~first.passes_on(glance, 0, False)
     assert 0.7 < cleared.mean() < 1
     assert bundle.scorer(*cells) == pytest.approx(np.where(cleared, quick * CLEARED_SCALE, close))
     assert close[cleared].max() < bundle.threshold
 
 
-def test_an_unusual_cell_needs_far_less_suspicion_and_gets_no_discount(bundle):
+def test_which_cells_the_first_look_passes_on(bundle):
     first = replace(bundle.scorer.first_look, clears_below=0.3)
-    scores = np.array([0.02, 0.04, 0.4, 0.9])
-    assert first.passes_on(scores, 0, False).tolist() == [False, False, True, True]
-    assert first.passes_on(scores, 2, False).tolist() == [False, False, False, True]
-    assert first.passes_on(scores, 2, True).tolist() == [False, True, True, True]
+    scores, classes = np.array([0.01, 0.04, 0.4, 0.9, 0.01]), np.zeros((5, len(CellClass)))
+    classes[4, CellClass.PLATELET] = 0.6
+    quick = Judgement(scores, classes, None, None)
+
+    def passed(discount, unusual):
+        return np.flatnonzero(first.passes_on(quick, discount, unusual)).tolist()
+
+    assert passed(0, unusual=False) == [2, 3, 4]
+    assert passed(2, unusual=False) == [3]
+    assert passed(2, unusual=True) == [1, 2, 3]
 
 
 def test_only_a_cell_in_doubt_is_turned_and_its_views_count_alike():

@@ -21,9 +21,9 @@ LOOK, SIDE = Look(white_cells=0, platelets=0), 140
 PLACES = np.array([(150, 150), (400, 150), (650, 150), (150, 450), (400, 450), (650, 450)])
 
 
-def field_with(draw):
+def field_with(draw, seed=0):
     """A healthy field, with six of `draw`'s things on bare glass among its cells."""
-    pixels, rng = draw_field(5, (800, 600), look=LOOK).pixels.copy(), np.random.default_rng(0)
+    pixels, rng = draw_field(5, (800, 600), look=LOOK).pixels.copy(), np.random.default_rng(seed)
     axis = (np.arange(SIDE, dtype=np.float32) - SIDE / 2) / (LOOK.diameter / 2)
     canvas = Canvas(axis[None], axis[:, None], 2 / LOOK.diameter)
     for x, y in PLACES - SIDE // 2:
@@ -47,8 +47,16 @@ def dense_schizont(canvas, stain, rng):
 def test_a_parasite_that_is_no_red_cell_ranks_first_and_once(bundle, draw):
     screened = screen_field(bundle, field_with(draw))
     assert near_each_place(screened.outlines.centres[np.argsort(-screened.scores)[:6]]) == [1] * 6
-    assert screened.flagged.sum() in (5, 6)
+    assert screened.flagged.sum() <= 6
     assert (screened.classes[screened.flagged].argmax(axis=1) == CellClass.OLDER_STAGE).all()
+
+
+@pytest.mark.parametrize("draw", [parasites.crescent, dense_schizont])
+def test_five_in_six_of_such_parasites_are_flagged(bundle, draw):
+    fields = [screen_field(bundle, field_with(draw, seed)) for seed in range(12)]
+    flagged = np.array([near_each_place(one.outlines.centres[one.flagged]) for one in fields])
+    assert flagged.max() == 1
+    assert flagged.mean() >= 5 / 6
 
 
 def test_white_cells_are_neither_flagged_nor_counted(bundle):
