@@ -25,6 +25,7 @@ SUSPICIOUS = 0.2
 _TOO_CLUTTERED = 1  # The discount from which a field is not sharpened.
 _LEAST_SHARPENING = 0.3
 _MAY_BE_BLURRED = (0.5, 0.985)
+_NEVER_CLEARED = 0.5  # However cluttered the field.
 _UNUSUAL_SHARE = 0.07  # Of the score that clears an ordinary cell.
 _FURTHER_TURNS = (((2,), SUSPICIOUS, 0.9965), ((1, 3), 0.9, 0.992))
 """Quarter turns in which a close-up is seen too, while its score lies between those two."""
@@ -212,4 +213,4 @@ class FirstLook:
         # So small a network can take a plump ring for a platelet that lies on the cell.
         doubt = (quick.scores + quick.classes[:, CellClass.PLATELET]).clip(0, 1)
         suspicion = np.where(unusual, quick.scores / _UNUSUAL_SHARE, discounted(doubt, discount))
-        return ~(suspicion < self.clears_below)
+        return ~(suspicion < self.clears_below) | (quick.scores >= _NEVER_CLEARED)

@@ -29,7 +29,7 @@ def test_only_what_the_first_look_does_not_clear_is_looked_at_closely(bundle, ce
 
 def test_which_cells_the_first_look_passes_on(bundle):
     first = replace(bundle.scorer.first_look, clears_below=0.3)
-    scores, classes = np.array([0.01, 0.04, 0.4, 0.9, 0.01]), np.zeros((5, len(CellClass)))
+    scores, classes = np.array([0.01, 0.04, 0.4, 0.6, 0.01]), np.zeros((5, len(CellClass)))
     classes[4, CellClass.PLATELET] = 0.6
     quick = Judgement(scores, classes, None, None)
 
