@@ -11,8 +11,9 @@ from device_runtime.array_types import Array
 from device_runtime.errors import PictureError
 from device_runtime.imaging.pages import Page, check_limits
 from device_runtime.rejections import Reason
+from device_runtime.system.threads import release_freed_memory
 
-_LARGE_PIXELS = 1_500_000
+_LARGE_PIXELS, _HUGE_PIXELS = 1_500_000, 2_500_000
 _STRIP_PIXELS = 250_000
 _decoding_large = threading.RLock()
 
@@ -34,6 +35,8 @@ def decode(page: Page, max_pixels: int) -> tuple[Array, int]:
             reduction *= 2
         if image.format == "JPEG":  # It can skip the detail while decoding.
             image.draft(None, (max(1, width // reduction), max(1, height // reduction)))
+        if image.width * image.height > _HUGE_PIXELS:
+            release_freed_memory()
         remaining = reduction // round(width / image.width)
         ImageOps.exif_transpose(image, in_place=True)
         rgb = _as_rgb(image)

@@ -6,6 +6,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from itertools import chain, pairwise
 from typing import TypeVar
 
@@ -22,11 +23,24 @@ def available_cores() -> int:
     return os.cpu_count() or 1
 
 
+@cache
+def _glibc() -> ctypes.CDLL | None:
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        return libc
+    return None
+
+
+def release_freed_memory() -> None:
+    """Hand back the gaps in the heap, before work that needs much memory at once."""
+    if libc := _glibc():
+        libc.malloc_trim(0)
+
+
 def prepare_for_threads() -> None:
     """Call before threads of ours screen fields. It changes settings of the whole process."""
     cv2.setNumThreads(0)  # OpenCV's own threads would only contend with ours.
     # glibc gives each thread a heap of its own, where freed pictures pile up.
-    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+    if libc := _glibc():
         libc.mallopt(_M_ARENA_MAX, 1)
         # A small field's arrays are used again, not mapped afresh; a large one's go back at once.
         libc.mallopt(_M_MMAP_THRESHOLD, 5 << 20)
