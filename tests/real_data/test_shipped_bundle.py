@@ -62,16 +62,9 @@ def spoiled(smears):
     return json_of("evaluate", smears / "fields/iml", "--unseen", "--spoiled")["spoiled"]["iml"]
 
 
-def test_blur_costs_no_more_than_the_model_card_says(spoiled):
-    assert spoiled["blurred"]["caught"] >= 0.79 * spoiled["blurred"]["caught_when_clear"] > 30
-
-
-BLUR_FALLS_SHORT = pytest.mark.xfail(strict=True, reason="It keeps 81%; see the model card")
-
-
 @pytest.mark.parametrize(
     "state",
-    ["hazy", "pale", pytest.param("blurred", marks=BLUR_FALLS_SHORT), "half blurred", "coarse"],
+    ["hazy", "pale", "blurred", "half blurred", "coarse"],
 )
 def test_spoiled_fields_that_are_accepted_keep_their_parasites(spoiled, state):
     assert spoiled[state]["caught"] >= 0.85 * spoiled[state]["caught_when_clear"] > 30
