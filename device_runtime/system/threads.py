@@ -44,7 +44,7 @@ def prepare_for_threads() -> None:
         libc.mallopt(_M_ARENA_MAX, 1)
         # A small field's arrays are used again, not mapped afresh; a large one's go back at once.
         libc.mallopt(_M_MMAP_THRESHOLD, 5 << 20)
-        libc.mallopt(_M_TRIM_THRESHOLD, 24 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 14 << 20)
 
 
 def map_ahead(
