@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from itertools import chain, pairwise
 from typing import TypeVar
 
 import cv2
@@ -64,11 +63,3 @@ def map_ahead(
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
-
-
-def made_ahead(make: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
-    """Like `map`, on one other thread, so that what `make` draws at random keeps its order."""
-    with ThreadPoolExecutor(1) as second_core:
-        for current, _ in pairwise(chain((second_core.submit(make, job) for job in jobs), [None])):
-            assert current
-            yield current.result()

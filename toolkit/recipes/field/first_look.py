@@ -13,7 +13,7 @@ from tqdm import trange
 
 from device_runtime.array_types import Array
 from device_runtime.model.preprocessing import IN_SURROUNDINGS, Preprocessing
-from device_runtime.system.threads import made_ahead
+from device_runtime.system.threads import map_ahead
 from toolkit.recipes.field.close_look import CLOSE_LOOK, IS_PARASITE
 from toolkit.recipes.field.examples import Examples
 from toolkit.recipes.field.layers import Networks, convolve, fit, pooled_networks
@@ -52,15 +52,15 @@ def train_first_look(teacher: Any, examples: Examples, seed: int, effort: float)
 def _lessons(teacher: Any, examples: Examples, batches: int) -> tuple[Array, Array]:
     """The first look's inputs, and the teacher's logits for the same examples."""
     inputs = np.empty((batches, _BATCH, FIRST_LOOK.side, FIRST_LOOK.side, 4), np.int8)
-    logits = []
 
     def make(number: int) -> Array:
         close_ups, _ = examples.batch(_BATCH)
         inputs[number] = np.rint(shown(close_ups, FIRST_LOOK) * _LEVELS)
         return shown(close_ups, CLOSE_LOOK)
 
-    for batch in made_ahead(make, trange(batches, desc="asking the close look", mininterval=5)):
-        logits.append(teacher.predict_on_batch(batch))
+    # Examples are made on this thread alone, so that a seed repeats them.
+    made = map(make, trange(batches, desc="asking the close look", mininterval=5))
+    logits = list(map_ahead(teacher.predict_on_batch, made, threads=2))
     return inputs.reshape(-1, *inputs.shape[2:]), np.concatenate(logits)
 
 
