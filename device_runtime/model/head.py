@@ -17,12 +17,7 @@ Head = Callable[[Array], Array]
 
 MAX_FUNCTION_BYTES = 4_000_000
 MAX_LINEAR_FEATURES = 1024
-_PLAIN = (
-    *(ast.If, ast.Return, ast.Assign, ast.Load, ast.Store, ast.Subscript, ast.Constant),
-    *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.UnaryOp, ast.USub),
-    *(ast.Compare, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Name),
-)
-_VARIABLE = re.compile(r"input|var[0-9]+")
+_VARIABLE = re.compile(r"var[0-9]+")
 
 
 def load_head(kind: str, content: bytes) -> Head:
@@ -103,34 +98,34 @@ def _compile_term(text: str) -> Callable[[list[float]], Any]:
     module = ast.parse(text)
     if not header or len(module.body) != 1 or not isinstance(module.body[0], ast.FunctionDef):
         raise BundleError("the head is not plain arithmetic: it has code outside its functions")
-    for statement in module.body[0].body:
-        for node in ast.walk(statement):
-            if fault := _fault(node):
-                raise BundleError(f"the head is not plain arithmetic: it holds {fault}")
+    unchecked: list[ast.AST] = [*module.body[0].body]
+    while unchecked:
+        unchecked += _operands(unchecked.pop())
     namespace: dict[str, Any] = {"__builtins__": {}}
     exec(compile(module, "head.py", "exec"), namespace)
     return namespace[header[1]]
 
 
-def _fault(node: ast.AST) -> str | None:
-    """Only floats may be computed with: lists and integers could grow without bound."""
-    if not isinstance(node, _PLAIN):
-        return f"{type(node).__name__}"
-    if isinstance(node, ast.Name) and not _VARIABLE.fullmatch(node.id):
-        return f"the name {node.id!r}"
-    if isinstance(node, ast.Assign) and not all(isinstance(t, ast.Name) for t in node.targets):
-        return "an assignment to its input"
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.Constant):
-            expected = int if isinstance(node, ast.Subscript) else float
-            if type(child.value) is not expected:
-                return f"a constant of type {type(child.value).__name__}"
-        if isinstance(child, ast.Compare) and not isinstance(node, ast.If):
-            return "a comparison outside a branch"
-        whole_input = isinstance(child, ast.Name) and child.id == "input"
-        if whole_input and not isinstance(node, ast.Subscript):
-            return "a use of the whole input"
-    return None
+def _operands(node: ast.AST) -> list[ast.AST]:
+    """What is left to check of `node`. Floats only: lists and integers could grow without bound."""
+    match node:
+        case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult()):
+            return [node.left, node.right]
+        case ast.Constant() if type(node.value) is float:
+            return []
+        case ast.Subscript(value=ast.Name(id="input"), slice=ast.Constant(value=int())):
+            return []
+        case ast.Name() if _VARIABLE.fullmatch(node.id):
+            return []
+        case ast.UnaryOp(op=ast.USub()):
+            return [node.operand]
+        case ast.Return(value=ast.expr() as value):
+            return [value]
+        case ast.Assign(targets=[ast.Name() as name]):
+            return [name, node.value]
+        case ast.If(test=ast.Compare(ops=[ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE()]) as test):
+            return [test.left, *test.comparators, *node.body, *node.orelse]
+    raise BundleError(f"the head is not plain arithmetic: it holds a wrong {type(node).__name__}")
 
 
 def _squared_distances(stored: Array) -> Callable[[Array], Array]:
