@@ -161,6 +161,7 @@ def polar_grid(side: int, span: float = SPAN) -> tuple[Array, Array]:
 def outline_masks(rays: Array, side: int, span: float = SPAN) -> Array:
     """Float32 (n, side, side): 1 within each outline and 0 outside it, with a soft edge."""
     places, weights = polar_grid(side, span)
-    depth = (rays * _EDGE_SLOPE).astype(np.float32) @ weights
+    # Row by row, or BLAS would wake threads, which on a busy machine takes twenty times as long.
+    depth = (rays * _EDGE_SLOPE).astype(np.float32)[:, None] @ weights
     depth -= np.abs(places) * _EDGE_SLOPE - 0.5
     return depth.clip(0, 1, out=depth).reshape(-1, side, side)
