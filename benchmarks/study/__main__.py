@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks.study.commits import PROJECT, compile_modules
 from benchmarks.study.steps import Setting, run_step
 from device_runtime.cli import options
 
@@ -43,6 +44,7 @@ def study(
     if not cells and (needy := _NEED_CELLS.intersection(steps or STEPS)):
         raise click.UsageError(f"The step {min(needy)} needs --cells.")
     work.mkdir(parents=True, exist_ok=True)
+    compile_modules(PROJECT)
     setting = Setting(cells, fields.absolute(), left_out, work.absolute(), docs)
     for name in steps or STEPS:
         measure = importlib.import_module(f"benchmarks.study.{name}").measure

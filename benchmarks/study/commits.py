@@ -1,5 +1,6 @@
 """Which code a measurement was made with, and the first release's to compare it with."""
 
+import compileall
 import io
 import subprocess
 import zipfile
@@ -26,4 +27,11 @@ def unpack_first_release(folder: Path) -> Path:
         with zipfile.ZipFile(io.BytesIO(_git("archive", "--format=zip", FIRST_RELEASE))) as files:
             files.extractall(draft := folder.with_name(f"{folder.name}.part"))
         draft.rename(folder)
+    compile_modules(folder)
     return folder
+
+
+def compile_modules(tree: Path) -> None:
+    """As installing does. Where Python may not keep compiled modules, each start would compile."""
+    for package in ("device_runtime", "toolkit"):
+        compileall.compile_dir(tree / package, quiet=1)
