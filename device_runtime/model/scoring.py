@@ -27,7 +27,7 @@ _LEAST_SHARPENING = 0.3
 _MAY_BE_BLURRED = (0.5, 0.985)
 _NEVER_CLEARED = 0.5  # However cluttered the field.
 _UNUSUAL_SHARE = 0.07  # Of the score that clears an ordinary cell.
-_FURTHER_TURNS = (((2,), SUSPICIOUS, 0.9965), ((1, 3), 0.9, 0.992))
+_FURTHER_TURNS = (((2,), SUSPICIOUS, 0.995), ((1, 3), 0.93, 0.989))
 """Quarter turns in which a close-up is seen too, while its score lies between those two."""
 _BATCH_PIXELS = 40 * 36**2
 _SMALL_SIDE, _CHUNK = 40, 8  # Close-ups this small go to their network several at a time.

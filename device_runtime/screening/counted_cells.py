@@ -18,6 +18,7 @@ from device_runtime.model.finder import MAX_OUTSIDE, FoundCells, rivals
 from device_runtime.model.scoring import SUSPICIOUS, Judgement, Scorer, Stopwatch
 
 _TOUCHING = 1.35
+_LOST_RING = 2  # In log-odds.
 _PLATELET_SIZE = 0.55
 _LEFTOVER_REACH, _ONE_BODY = 0.8, 0.6  # In diameters of the larger outline.
 _LIKELY = 0.5
@@ -99,6 +100,10 @@ def _settle_shared_rings(
             stronger_than[cell].append(other)
     for cell, others in stronger_than.items():
         apart = candidates.surroundings.apart_from(cell, np.array(others))
+        # One view differs from the next by chance, but by far less than a lost ring makes it.
+        glance = scorer.look(apart, None, stopwatch, careful=False)
+        if glance.scores[0] >= discounted(judged.scores[cell], _LOST_RING):
+            continue
         alone = scorer.look(apart, None, stopwatch, discount=judged.discount)
         if alone.scores[0] < judged.scores[cell]:
             judged.scores[cell], judged.classes[cell] = alone.scores[0], alone.classes[0]
