@@ -17,6 +17,7 @@ from device_runtime.imaging.illumination import lit_view
 from device_runtime.model import bundle as layout
 from device_runtime.model.cell_classes import parasite_scores
 from device_runtime.model.clutter import Clutter
+from device_runtime.model.finder import UNSTATED_DIAMETER
 from device_runtime.model.head import load_head
 from device_runtime.model.manifest import (
     ExportChecks,
@@ -79,6 +80,7 @@ class TrainedModel:
     first_look: TrainedFirstLook | None = None
     reference: bytes | None = None  # An encoded `CellTable`. Without it, `adapt` refuses.
     scout: bytes = b""  # Only a thick film's model has one.
+    finder_diameter: int = UNSTATED_DIAMETER
 
     @property
     def film(self) -> Film:
@@ -100,6 +102,7 @@ class TrainedModel:
         return Manifest(
             recipe=self.recipe,
             film=self.film,
+            finder_diameter=self.finder_diameter,
             preprocessing=PreprocessingEntry(**asdict(self.preprocessing)),
             head=head,
             first_look=first_look,
@@ -112,7 +115,7 @@ class TrainedModel:
     def as_bundle(self) -> layout.Bundle:
         """To measure it as it will be deployed, before it is packed and so has an identity."""
         manifest = self.manifest(HeadEntry(self.head_name, "", ""))
-        finder = layout.finder_for(self.film, self.finder, self.scout)
+        finder = layout.finder_for(manifest, self.finder, self.scout)
         scorer = self.deployed_scorer()
         return layout.Bundle("", manifest, finder, scorer, self.threshold, self.rates)
 

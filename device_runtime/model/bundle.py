@@ -107,7 +107,7 @@ def open_bundle(file: io.BufferedIOBase) -> Bundle:
             trained = load_head(manifest.head.kind, source) if source else None
             look = FirstLook(quick, first.clears_below, first.usual_clutter, trained)
             scorer = replace(scorer, first_look=look)
-        finder = finder_for(manifest.film, members[FINDER], members.get(SCOUT, b""))
+        finder = finder_for(manifest, members[FINDER], members.get(SCOUT, b""))
         bundle = Bundle(
             identity, manifest, finder, scorer, manifest.threshold, manifest.rates, members
         )
@@ -123,8 +123,10 @@ def open_bundle(file: io.BufferedIOBase) -> Bundle:
     return bundle
 
 
-def finder_for(film: Film, model: bytes, scout: bytes) -> CellFinder | ThickFinder:
-    return ThickFinder(model, scout) if film == Film.THICK else CellFinder(model)
+def finder_for(manifest: Manifest, model: bytes, scout: bytes) -> CellFinder | ThickFinder:
+    if manifest.film == Film.THICK:
+        return ThickFinder(model, scout)
+    return CellFinder(model, manifest.finder_diameter)
 
 
 def _read_verified(file: io.BufferedIOBase) -> tuple[Manifest, str, dict[str, bytes]]:

@@ -17,8 +17,8 @@ from device_runtime.imaging.outlines import RAYS, Outlines
 from device_runtime.model.network import Network
 from device_runtime.model.tiling import GRAIN, in_tiles
 
-DIAMETER = 22
-"""Fields are resized until their typical cell is this many pixels across."""
+UNSTATED_DIAMETER = 22
+"""That of a finder whose bundle names none."""
 STRIDE = 4
 ODDS_SCALE = 4
 """The network gives log-odds divided by this, so that all its outputs suit one int8 range."""
@@ -30,9 +30,9 @@ MAX_COVERED = 0.19
 MAX_SPAN = 100
 """The widest view that is searched, in cell diameters."""
 
-# View sizes at which to look for cells of a familiar size, the likeliest first.
-_TRIAL_SIDES = (300, 150, 600, 75, 1200)
-_FAMILIAR = (12, 38)
+# Guesses at a view's side in cell diameters, the likeliest first.
+_TRIAL_SPANS = tuple(300 / 22 * share for share in (1, 1 / 2, 2, 1 / 4, 4))
+_FAMILIAR = (12 / 22, 38 / 22)  # The cells that a finder knows, in its own diameters.
 _GLIMPSED_CELLS, _GLIMPSE_TOLERANCE = 12, 0.12
 _BAND = 128
 
@@ -71,20 +71,23 @@ class FoundCells:
 
 
 class CellFinder:
-    def __init__(self, model: bytes, min_confidence: float = MIN_CONFIDENCE) -> None:
-        self.network = Network(model)
+    """Fields are resized until their typical cell is `diameter` pixels across."""
+
+    def __init__(self, model: bytes, diameter: int, min_confidence: float = MIN_CONFIDENCE) -> None:
+        self.network, self.diameter = Network(model), diameter
         self._scout = Network(model)  # Changing an input's size is slow, so trials get their own.
         self._min_confidence = min_confidence
 
     def __call__(self, view: LitView) -> FoundCells:
         """Find the magnification, then the cells at the size that suits the network."""
         # The middle of an ordinary field tells its magnification, for a quarter of the work.
-        zoom = _TRIAL_SIDES[0] / view.side
+        zoom = _TRIAL_SPANS[0] * self.diameter / view.side
         glimpse = self._find_at(self._scout, view.middle(), zoom)
-        if (glimpse.confidence > SURE).sum() >= _GLIMPSED_CELLS and _is_convincing(glimpse, zoom):
-            zoom = _zoom_for(glimpse)
+        sure = (glimpse.confidence > SURE).sum()
+        if sure >= _GLIMPSED_CELLS and self._is_convincing(glimpse, zoom):
+            zoom = self._zoom_for(glimpse)
             found = self._find_at(self.network, view, zoom)
-            if _is_convincing(found, zoom) and _misfit(found, zoom) < _GLIMPSE_TOLERANCE:
+            if self._is_convincing(found, zoom) and self._misfit(found, zoom) < _GLIMPSE_TOLERANCE:
                 return found
         return self._search(view)
 
@@ -92,21 +95,21 @@ class CellFinder:
         """Try the whole view at one size after another."""
         side = view.side
         trials: list[tuple[float, float, FoundCells]] = []
-        for trial_side in _TRIAL_SIDES:
-            if trials and trial_side > 2 * side:
+        for span in _TRIAL_SPANS:
+            zoom = span * self.diameter / side
+            if trials and zoom > 2:
                 continue
-            zoom = trial_side / side
             found = self._find_at(self._scout, view, zoom)
-            merit = found.explained * (1 if _is_familiar(found, zoom) else 0.3)
+            merit = found.explained * (1 if self._is_familiar(found, zoom) else 0.3)
             trials.append((merit, zoom, found))
-            if _is_convincing(found, zoom):
+            if self._is_convincing(found, zoom):
                 break
         _, zoom, found = max(trials, key=lambda trial: trial[0])
         for tolerance in (0.03, 0.15):
             if not found.diameter or side / found.diameter > MAX_SPAN:
                 break
-            if _misfit(found, zoom) > tolerance:
-                zoom = _zoom_for(found)
+            if self._misfit(found, zoom) > tolerance:
+                zoom = self._zoom_for(found)
                 found = self._find_at(self.network, view, zoom)
         return found
 
@@ -120,7 +123,7 @@ class CellFinder:
             view.density(size), margin, bottom, margin, right, cv2.BORDER_CONSTANT
         )
         maps = in_tiles(network, density, STRIDE)
-        outlines, confidence = _distinct(*read_peaks(maps, self._min_confidence))
+        outlines, confidence = _distinct(*read_peaks(maps, self.diameter, self._min_confidence))
         outlines = Outlines(outlines.centres - margin, outlines.rays)
         mask = view.mask(size)
         inside = outlines.share_inside(mask)
@@ -129,32 +132,28 @@ class CellFinder:
         centres = outlines.centres * (width / size[0], height / size[1])
         return FoundCells(Outlines(centres, outlines.rays / zoom), confidence, inside, explained)
 
+    def _is_familiar(self, found: FoundCells, zoom: float) -> bool:
+        return _FAMILIAR[0] < found.diameter * zoom / self.diameter < _FAMILIAR[1]
 
-def _is_familiar(found: FoundCells, zoom: float) -> bool:
-    return _FAMILIAR[0] < found.diameter * zoom < _FAMILIAR[1]
+    def _is_convincing(self, found: FoundCells, zoom: float) -> bool:
+        return self._is_familiar(found, zoom) and found.explained > 0.5
 
+    def _misfit(self, found: FoundCells, zoom: float) -> float:
+        return float(abs(np.log(found.diameter * zoom / self.diameter)))
 
-def _is_convincing(found: FoundCells, zoom: float) -> bool:
-    return _is_familiar(found, zoom) and found.explained > 0.5
-
-
-def _misfit(found: FoundCells, zoom: float) -> float:
-    return float(abs(np.log(found.diameter * zoom / DIAMETER)))
-
-
-def _zoom_for(found: FoundCells) -> float:
-    """Steps keep the result the same when a file is saved again in another format."""
-    return 2 ** (round(np.log2(DIAMETER / found.diameter) * 8) / 8)
+    def _zoom_for(self, found: FoundCells) -> float:
+        """Steps keep the result the same when a file is saved again in another format."""
+        return 2 ** (round(np.log2(self.diameter / found.diameter) * 8) / 8)
 
 
-def read_peaks(maps: Array, min_confidence: float) -> tuple[Outlines, Array]:
+def read_peaks(maps: Array, diameter: int, min_confidence: float) -> tuple[Outlines, Array]:
     """Outlines and confidences at the local maxima of the network's output."""
     odds = np.ascontiguousarray(maps[..., 0]) * ODDS_SCALE
     peaks = odds >= cv2.dilate(odds, np.ones((3, 3), np.uint8))
     rows, columns = np.nonzero(peaks & (odds > np.log(min_confidence / (1 - min_confidence))))
     values = maps[rows, columns].astype(np.float64)
     centres = (np.stack([columns, rows], axis=1) + 0.5 + values[:, 1:3]) * STRIDE
-    outlines = Outlines(centres, np.exp(values[:, 3:]) * DIAMETER / 2)
+    outlines = Outlines(centres, np.exp(values[:, 3:]) * diameter / 2)
     return outlines, 1 / (1 + np.exp(-odds[rows, columns]))
 
 

@@ -6,6 +6,7 @@ from device_runtime.counting.films import Film
 from device_runtime.counting.rates import ErrorRates
 from device_runtime.imaging.close_ups import SPAN
 from device_runtime.model.clutter import Clutter
+from device_runtime.model.finder import UNSTATED_DIAMETER
 from device_runtime.model.preprocessing import METHODS, SPOTS
 from device_runtime.model.provenance import Provenance
 
@@ -52,6 +53,7 @@ class Manifest(Provenance, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     recipe: str
     film: Film = Film.THIN
+    finder_diameter: int = UNSTATED_DIAMETER  # Of a thin film's finder.
     preprocessing: PreprocessingEntry
     head: HeadEntry
     first_look: FirstLookEntry | None = None
@@ -63,6 +65,8 @@ class Manifest(Provenance, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if (self.film == Film.THICK) != (self.preprocessing.method == SPOTS):
             raise ValueError(f"its preprocessing does not suit a {self.film} film")
+        if not 12 <= self.finder_diameter <= 32:
+            raise ValueError(f"its finder's diameter, {self.finder_diameter}, is not from 12 to 32")
         if not 0 < self.threshold < 1:
             raise ValueError(f"its threshold, {self.threshold}, is not between 0 and 1")
         if self.first_look and not 0 < self.first_look.clears_below < self.threshold:

@@ -46,6 +46,7 @@ def trained(extractor, bundle):
         extractor,
         bundle.finder.network.model,
         Preprocessing("unit_rgb", 16),
+        finder_diameter=bundle.finder.diameter,
     )
     return model, CheckSample(features, features, LABELS)
 

@@ -19,7 +19,9 @@ def test_working_bundles_pass(bundle):
 
 
 def test_a_finder_that_sees_nothing_is_refused(bundle):
-    blind = CellFinder(bundle.finder.network.model, min_confidence=1 - 1e-12)
+    blind = CellFinder(
+        bundle.finder.network.model, bundle.finder.diameter, min_confidence=1 - 1e-12
+    )
     with pytest.raises(BundleError, match="finds 0 of"):
         require_alive(replace(bundle, finder=blind))
 

@@ -17,7 +17,8 @@ from toolkit.datasets.cells import load_cells
 from toolkit.datasets.fields import load_fields
 from toolkit.recipes.field import recipe
 from toolkit.recipes.field.close_look import build_close_look
-from toolkit.recipes.field.examples import Diet, Examples
+from toolkit.recipes.field.composing import Diet
+from toolkit.recipes.field.examples import Examples
 from toolkit.recipes.field.first_look import FIRST_LOOK
 from toolkit.recipes.field.photographing import shown
 from toolkit.recipes.field.specimens import Kind, field_specimens, lone_specimens

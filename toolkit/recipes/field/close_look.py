@@ -12,8 +12,9 @@ from device_runtime.array_types import Array
 from device_runtime.imaging.close_ups import CloseUps
 from device_runtime.model.cell_classes import PARASITES, CellClass
 from device_runtime.model.preprocessing import IN_SURROUNDINGS, Preprocessing
+from toolkit.recipes.field.composing import Diet
 from toolkit.recipes.field.efficientnet import pretrained_maps
-from toolkit.recipes.field.examples import Diet, Examples, as_targets
+from toolkit.recipes.field.examples import Examples, as_targets
 from toolkit.recipes.field.layers import Networks, fit, pooled_networks
 from toolkit.recipes.field.photographing import shown
 from toolkit.recipes.field.specimens import SIDE, Kind, Specimen

@@ -1,5 +1,6 @@
 """Deposits and flaws that pass for parasites, as optical density. Sizes are in cell radii."""
 
+import cv2
 import numpy as np
 
 from device_runtime.array_types import Array
@@ -17,7 +18,11 @@ from device_runtime.synthetic.canvas import (
 
 def precipitate(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
     """Crystals of stain: sharp needles and angular grains, with no loop of cytoplasm."""
-    crystals, place = [], point_within(rng, 0.85)
+    on_rim = rng.random() < 0.3  # Where a bulging ring would be.
+    crystals, place = (
+        [],
+        point_at(rng, rng.uniform(0.85, 1.2)) if on_rim else point_within(rng, 0.85),
+    )
     for _ in range(rng.integers(1, 4)):
         if rng.random() < 0.55:
             along_x, along_y = point_at(rng, 1)
@@ -58,6 +63,25 @@ def drying_marks(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Arra
         if rng.random() < 0.4:  # Out of focus, the bent light turns the middle dark.
             density += canvas.dot((x, y), size * rng.uniform(0.3, 0.7)) * rim_colour * 0.25
     return density
+
+
+def refractile_pits(canvas: Canvas, rng: np.random.Generator) -> Array:
+    """Unstained pits, out of focus. They only move light, so each dark mark has a bright fringe."""
+    count = 1 if rng.random() < 0.35 else rng.integers(2, 6)
+    place, spread = point_within(rng, 0.6), rng.uniform(0.2, 0.6)
+    pits = [
+        canvas.shape(
+            log_uniform(rng, 0.05, 0.2) * wobble(rng, 0.15) * ellipse(rng, log_uniform(rng, 1, 3)),
+            point_within(rng, spread, place),
+        )
+        for _ in range(count)
+    ]
+    depth, blur = np.max(pits, axis=0)[..., 0], rng.uniform(0.025, 0.06) / canvas.pixel
+    near, far = (cv2.GaussianBlur(depth, (0, 0), blur * width) for width in (1, 2))
+    aslant = np.roll(far, rng.integers(-1, 2, 2), (0, 1))
+    # Each colour has its own focus, which turns the mark purple and its fringe yellow.
+    colour = rng.uniform((0.4, 1, -0.5), (1.1, 1, 0.9)).astype(np.float32)
+    return (near - aslant)[..., None] * colour * log_uniform(rng, 0.4, 1.6) * rng.choice([1, 1, -1])
 
 
 def crenation(canvas: Canvas, rng: np.random.Generator) -> Array:

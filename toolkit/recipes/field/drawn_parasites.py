@@ -4,6 +4,7 @@ import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.synthetic.canvas import (
+    ANGLES,
     Canvas,
     Stain,
     ellipse,
@@ -14,6 +15,43 @@ from device_runtime.synthetic.canvas import (
     wobble,
 )
 from device_runtime.synthetic.parasites import pigment, stippling
+
+
+def plump_ring(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """An older ring, as a good lens shows it: thick, broken arcs, and a dot or a bar or two."""
+    size = rng.uniform(0.18, 0.38)
+    radii = size * wobble(rng, 0.13) * ellipse(rng, rng.uniform(1, 1.9))
+    distance, rim = canvas.polar(radii)
+    loop = canvas.edge(rng.uniform(0.03, 0.075) - np.abs(distance - rim), 0.08)
+    broken = (rng.uniform(0.5, 1) + 0.6 * canvas.texture(rng, rng.uniform(0.2, 0.4))).clip(0, 1.6)
+    density = loop * broken * stain.cytoplasm * rng.uniform(0.25, 0.7)
+    inside = canvas.edge(0.8 * rim - distance, 0.12)
+    density -= inside * stain.haemoglobin * rng.uniform(0, 0.5)
+    chromatin = stain.chromatin + (stain.cytoplasm - stain.chromatin) * rng.uniform(0, 0.8)
+    for _ in range(1 if rng.random() < 0.6 else 2):
+        dot = rng.uniform(0.055, 0.11) * ellipse(rng, log_uniform(rng, 1, 2.5))
+        place = point_at(rng, size * rng.uniform(0.6, 1))
+        density += canvas.shape(dot, place, 0.08) * chromatin * rng.uniform(0.5, 1.1)
+    return density
+
+
+def open_ring(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """A young P. vivax or P. ovale: a wide, faint loop, with its chromatin drawn out along it."""
+    size = rng.uniform(0.2, 0.5)
+    centre = point_within(rng, 0.85 - size)
+    radii = size * wobble(rng, 0.12) * ellipse(rng, rng.uniform(1, 1.6))
+    distance, rim = canvas.polar(radii, centre)
+    loop = canvas.edge(rng.uniform(0.02, 0.055) - np.abs(distance - rim), 0.08)
+    broken = (0.8 + 0.6 * canvas.texture(rng, 0.35)).clip(0, 1.6)
+    density = loop * broken * stain.cytoplasm * rng.uniform(0.08, 0.3)
+    density -= canvas.edge(rim - distance, 0.15) * stain.haemoglobin * rng.uniform(0, 0.7)
+    if rng.random() < 0.6:
+        on_loop = (rng.integers(len(ANGLES)) + np.arange(4) * rng.integers(2, 6)) % len(ANGLES)
+        path = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])[on_loop] * radii[on_loop, None]
+        chromatin = canvas.strand(centre + 0.85 * path, rng.uniform(0.04, 0.08))
+    else:
+        chromatin = canvas.dot(point_at(rng, 0.8 * size, centre), rng.uniform(0.09, 0.17))
+    return density + chromatin * stain.chromatin * rng.uniform(0.35, 0.85)
 
 
 def amoeboid(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
@@ -76,3 +114,20 @@ def deeply_stained(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Ar
         )
         density += nucleus * stain.chromatin * rng.uniform(0.3, 1)
     return density
+
+
+def distended(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """A grown P. vivax in a cell that has lost its colour: vacuoles, and a few lumps of pigment."""
+    blue = rng.uniform(0.2, 0.9)
+    colour = blue * stain.cytoplasm + (1 - blue) * stain.chromatin
+    body = canvas.shape(rng.uniform(0.35, 0.8) * wobble(rng, 0.2), point_within(rng, 0.6), 0.3)
+    mottle = (1 + canvas.clouds(rng, 0.7) * rng.uniform(0.15, 0.4)).clip(0.1)
+    density = mottle * colour * (log_uniform(rng, 0.15, 0.7) + body * log_uniform(rng, 0.1, 1.3))
+    for _ in range(rng.integers(0, 3)):
+        vacuole = rng.uniform(0.12, 0.4) * wobble(rng, 0.15)
+        density *= 1 - canvas.shape(vacuole, point_within(rng, 0.7), 0.12) * rng.uniform(0.5, 0.9)
+    for _ in range(rng.integers(3, 14)):
+        lump = log_uniform(rng, 0.035, 0.11) * ellipse(rng, rng.uniform(1, 2))
+        density += canvas.shape(lump, point_within(rng, 0.85)) * stain.pigment * rng.uniform(0.6, 2)
+    nucleus = canvas.shape(rng.uniform(0.07, 0.17) * wobble(rng, 0.15), point_within(rng, 0.7), 0.1)
+    return density + nucleus * stain.chromatin * rng.uniform(0.3, 1.2)

@@ -10,14 +10,16 @@ from device_runtime.imaging.cell_differences import WHITE_CELL_DENSITY, against_
 from device_runtime.imaging.illumination import lit_view
 from device_runtime.imaging.outlines import RAYS, Outlines
 from device_runtime.imaging.pictures import read_picture
-from device_runtime.model.finder import DIAMETER, CellFinder
+from device_runtime.model.finder import CellFinder
 from device_runtime.synthetic.canvas import Stain, log_uniform
 from device_runtime.synthetic.fields import Look, draw_field
 from toolkit.datasets.fields import NOT_RED_CELLS, LabelledField, label_boxes
 from toolkit.datasets.matching import box_centres, match_labels, within_any
 
+DIAMETER = 18
+"""The pixels to a cell that the finder is trained for."""
 SCENE_DIAMETER = 26
-_SIDE = 208
+_SIDE, _COARSEST = 208, 22
 
 
 @dataclass(frozen=True)
@@ -125,7 +127,7 @@ def real_scene(field: LabelledField, finder: CellFinder) -> Scene | None:
     """
     view = lit_view(read_picture(field.path).pixels)
     found = finder(view)
-    if found.explained < 0.1 or found.diameter < DIAMETER:
+    if found.explained < 0.1 or found.diameter < _COARSEST:
         return None
     height, width = view.pixels.shape[:2]
     zoom = SCENE_DIAMETER / found.diameter

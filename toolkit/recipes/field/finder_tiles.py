@@ -5,11 +5,11 @@ import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.imaging.outlines import RAYS
-from device_runtime.model.finder import DIAMETER, INPUT_RANGE, STRIDE
+from device_runtime.model.finder import INPUT_RANGE, STRIDE
 from device_runtime.synthetic.canvas import log_uniform
-from toolkit.recipes.field.finder_scenes import SCENE_DIAMETER, Scene
+from toolkit.recipes.field.finder_scenes import DIAMETER, SCENE_DIAMETER, Scene
 
-TILE = 96
+TILE = 80
 _BLOCKS = TILE // STRIDE
 _BLOCK_CENTRES = np.indices((_BLOCKS, _BLOCKS))[::-1].reshape(2, -1).T + 0.5
 

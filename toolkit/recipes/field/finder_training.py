@@ -14,7 +14,7 @@ from device_runtime.imaging.outlines import RAYS
 from device_runtime.model.finder import ODDS_SCALE, CellFinder
 from export.quantising import to_int8
 from toolkit.datasets.fields import LabelledField
-from toolkit.recipes.field.finder_scenes import Scene, drawn_scene, real_scene
+from toolkit.recipes.field.finder_scenes import DIAMETER, Scene, drawn_scene, real_scene
 from toolkit.recipes.field.finder_tiles import random_tile
 from toolkit.recipes.field.layers import convolve, fit
 
@@ -64,7 +64,7 @@ class FinderTraining:
         self._rng = np.random.default_rng(
             [self._seed, 1]
         )  # Whether or not the last stage was cached.
-        teacher = CellFinder(self.quantised(), min_confidence=0.15)
+        teacher = CellFinder(self.quantised(), DIAMETER, min_confidence=0.15)
         labelled: list[Scene] = []
         unlabelled: list[Scene] = []
         for field in tqdm(fields, desc="outlining real fields", mininterval=5):

@@ -78,6 +78,12 @@ def centred(layer: Array) -> Array:
     )
 
 
+def density_at(layer: Array, place: complex) -> float:
+    """In green. `place` is in diameters from the middle."""
+    column, row = (SIDE / 2 + np.array([place.real, place.imag]) * DIAMETER).clip(0, SIDE - 1)
+    return float(layer[int(row), int(column), 1])
+
+
 def spiked(layer: Array, rng: np.random.Generator) -> Array:
     """The cell in the middle with a scalloped rim, and a little shrunken."""
     angles, outwards = np.angle(_PLACES), np.abs(_PLACES)
@@ -110,6 +116,8 @@ def redyed(layer: Array, rng: np.random.Generator) -> Array:
     green = layer[..., 1]
     chromatin = np.sign(green) * (green / max(green.max(), 1e-3)).clip(0) ** 2 * green
     dense, thin = rng.normal((0.1, 0, 0), (0.22, 0, 0.15)), rng.normal((0.2, 0, 0), (0.3, 0, 0.2))
+    if rng.random() < 0.2:  # Some stains leave all of it dark blue.
+        dense = thin = np.array([rng.uniform(0.4, 0.9), 0, rng.uniform(-0.2, 0.1)])
     mixing = np.eye(3) + np.outer(thin, (0, 1, 0))
     return cv2.transform(
         cv2.merge([layer, chromatin]), gain * np.column_stack([mixing, dense - thin])

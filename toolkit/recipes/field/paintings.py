@@ -15,7 +15,7 @@ from device_runtime.synthetic.canvas import (
     point_within,
     wobble,
 )
-from toolkit.recipes.field import drawn_debris, drawn_parasites
+from toolkit.recipes.field import drawn_debris, drawn_mimics, drawn_parasites
 from toolkit.recipes.field.specimens import SIDE
 
 _CELL = Canvas.square(SIDE)
@@ -27,8 +27,9 @@ class Painting:
     """`density` to add to a typical cell, which keeps the share `kept` of its own colour."""
 
     density: Array
-    kept: float = 1
+    kept: Array | float = 1
     enlargement: float = 1
+    leftover: bool = False  # The finder would give it no outline.
 
 
 def ring(rng: np.random.Generator) -> Painting:
@@ -37,6 +38,16 @@ def ring(rng: np.random.Generator) -> Painting:
     smaller = Canvas(_CANVAS.x * shrink, _CANVAS.y * shrink * flatten, _CANVAS.pixel * shrink)
     uneven = (1 + _CANVAS.texture(rng, 0.35) * rng.uniform(0, 0.45)).clip(0.3)
     return Painting(parasites.ring(smaller, _stain(rng), rng) * uneven * log_uniform(rng, 0.4, 1.5))
+
+
+def plump_ring(rng: np.random.Generator) -> Painting:
+    density = drawn_parasites.plump_ring(_CANVAS, _stain(rng), rng)
+    return Painting(density * log_uniform(rng, 0.7, 1.6))
+
+
+def open_ring(rng: np.random.Generator) -> Painting:
+    density = drawn_parasites.open_ring(_CANVAS, _stain(rng), rng) * log_uniform(rng, 0.7, 1.4)
+    return Painting(density, rng.uniform(0.8, 1), rng.uniform(0.98, 1.2))
 
 
 def amoeboid(rng: np.random.Generator) -> Painting:
@@ -59,6 +70,11 @@ def deeply_stained(rng: np.random.Generator) -> Painting:
     return Painting(density, rng.uniform(0, 0.6), rng.uniform(1, 1.7))
 
 
+def distended(rng: np.random.Generator) -> Painting:
+    density = drawn_parasites.distended(_CANVAS, _stain(rng), rng)
+    return Painting(density, rng.uniform(0, 0.35), rng.uniform(1.1, 1.7))
+
+
 def crenation(rng: np.random.Generator) -> Painting:
     """Its density is a share of the cell's own."""
     return Painting(drawn_debris.crenation(_CANVAS, rng).repeat(3, axis=2))
@@ -70,7 +86,10 @@ def compact(rng: np.random.Generator) -> Painting:
 
 
 def crescent(rng: np.random.Generator) -> Painting:
-    density = parasites.crescent(_CANVAS, _stain(rng), rng) * log_uniform(rng, 0.6, 1.5)
+    """Often off the middle, since the finder may split one in two."""
+    x, y = point_within(rng, 0.7 * (rng.random() < 0.4))
+    aside = Canvas(_CANVAS.x - x, _CANVAS.y - y, _CANVAS.pixel)
+    density = parasites.crescent(aside, _stain(rng), rng) * log_uniform(rng, 0.6, 1.5)
     return Painting(density, rng.uniform(0, 0.25))
 
 
@@ -88,13 +107,41 @@ def platelet(rng: np.random.Generator) -> Painting:
     return Painting(density * log_uniform(rng, 0.25, 1.3))
 
 
+def platelet_on_cell(rng: np.random.Generator) -> Painting:
+    """It presses the haemoglobin aside, which leaves a pale halo that no parasite has."""
+    size = log_uniform(rng, 0.11, 0.32)
+    centre = point_within(rng, 0.9 - size)
+    density = drawn_mimics.granular_platelet(_CANVAS, _stain(rng), rng, size, centre)
+    radii = (size + rng.uniform(0.07, 0.2)) * wobble(rng, 0.06)
+    halo = _CANVAS.shape(radii, centre, rng.uniform(0.1, 0.25))
+    return Painting(density, 1 - halo * np.float32(rng.uniform(0.5, 1)))
+
+
+def free_platelet(rng: np.random.Generator) -> Painting:
+    size, centre = log_uniform(rng, 0.25, 0.65), point_within(rng, 0.15)
+    density = drawn_mimics.granular_platelet(_CANVAS, _stain(rng), rng, size, centre)
+    return Painting(density, 0, leftover=True)
+
+
+def white_cell_cytoplasm(rng: np.random.Generator) -> Painting:
+    return Painting(drawn_mimics.white_cell_cytoplasm(_CANVAS, _stain(rng), rng), 0, leftover=True)
+
+
+def inclusions(rng: np.random.Generator) -> Painting:
+    return Painting(drawn_mimics.inclusions(_CANVAS, _stain(rng), rng))
+
+
 def precipitate(rng: np.random.Generator) -> Painting:
-    draw = drawn_debris.precipitate if rng.random() < 0.75 else drawn_debris.threads
+    draw = drawn_debris.precipitate if rng.random() < 0.65 else drawn_debris.threads
     return Painting(draw(_CANVAS, _stain(rng), rng) * log_uniform(rng, 0.35, 1.3))
 
 
 def drying_marks(rng: np.random.Generator) -> Painting:
     return Painting(drawn_debris.drying_marks(_CANVAS, _stain(rng), rng))
+
+
+def refractile_pits(rng: np.random.Generator) -> Painting:
+    return Painting(drawn_debris.refractile_pits(_CANVAS, rng))
 
 
 def _stain(rng: np.random.Generator) -> Stain:

@@ -28,8 +28,10 @@ from toolkit.evaluation.metrics import cell_metrics, score_cells
 from toolkit.evaluation.run_report import run_report
 from toolkit.recipes.field import stages
 from toolkit.recipes.field.close_look import CLOSE_LOOK
+from toolkit.recipes.field.composing import Diet
 from toolkit.recipes.field.efficientnet import HUB_MODEL
-from toolkit.recipes.field.examples import Diet, Examples
+from toolkit.recipes.field.examples import Examples
+from toolkit.recipes.field.finder_scenes import DIAMETER
 from toolkit.recipes.field.first_look import FIRST_LOOK
 from toolkit.recipes.field.looks import deployable
 from toolkit.recipes.field.reference import with_reference
@@ -128,7 +130,8 @@ class _Trainer:
             kind: [one for one in some if not one.source.startswith(left_out)]
             for kind, some in self._lone.items()
         }
-        diet = Diet(lone | field_specimens(training.fields, CellFinder(finder)), training.parasites)
+        in_fields = field_specimens(training.fields, CellFinder(finder, DIAMETER))
+        diet = Diet(lone | in_fields, training.parasites)
         source = fingerprint(stages.data_fingerprint(training), finder)
         small, large = stages.trained_looks(diet, source, self.pretrained, self.seed, effort)
         first, close = (
@@ -161,6 +164,7 @@ class _Trainer:
                 training_data=describe_split(parts, self.method, self.seed, effort)
             ),
             first_look=first_look,
+            finder_diameter=DIAMETER,
         )
         fresh = Examples(diet, self.seed + 2)
         return _settled(model, training, validation, fresh, effort), sample

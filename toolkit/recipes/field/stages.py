@@ -10,13 +10,14 @@ from device_runtime.system.files import cache_dir, write_atomically
 from toolkit.datasets.fields import LabelledField
 from toolkit.datasets.splits import Part
 from toolkit.recipes.field.close_look import build_close_look, train_close_look
-from toolkit.recipes.field.examples import Diet, Examples
+from toolkit.recipes.field.composing import Diet
+from toolkit.recipes.field.examples import Examples
 from toolkit.recipes.field.finder_training import FinderTraining
 from toolkit.recipes.field.first_look import build_first_look, train_first_look
 from toolkit.recipes.field.layers import Networks
 from toolkit.runs import fingerprint
 
-REVISION = 7
+REVISION = 8
 """Raise this with any change to what the stages compute, or a cached result will hide it."""
 _log = logging.getLogger(__name__)
 

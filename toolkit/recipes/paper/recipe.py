@@ -60,7 +60,7 @@ def train_paper(
         check_features = check_features[0][:, selected], check_features[1][:, selected]
     sample = CheckSample(*check_features, checked.labels)
 
-    finder = load_bundle().finder.network.model  # The paper has no cell finder of its own.
+    finder = load_bundle().cell_finder  # The paper has no cell finder of its own.
     models, scores = [], {}
     for name in PUBLISHED:
         if head in (None, name):
@@ -88,9 +88,10 @@ def train_paper(
             name,
             estimator,
             extractor.int8_model,
-            finder,
+            finder.network.model,
             shape.preprocessing,
             provenance=provenance,
+            finder_diameter=finder.diameter,
         )
         run.save_model(model, sample)
         models.append(model)
