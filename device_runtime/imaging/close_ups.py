@@ -66,7 +66,7 @@ class Surroundings:
     diameter: float
     glass: Array  # (n, 3)
     typical: Array  # (3,)
-    sharpening: float = 0  # Of the close-ups, where the field is softly focused.
+    sharpening: float = 0  # What its focus calls for. A close-up gets it only when asked.
 
     @property
     def pixels(self) -> Array:
@@ -100,11 +100,11 @@ class Surroundings:
             cv2.fillPoly(pixels, [np.rint(corners).astype(np.int32)], plain, cv2.LINE_AA)
         return replace(self, picture=Pyramid(pixels), outlines=outlines)[np.array([index])]
 
-    def close_ups(self, side: int, span: float = SPAN) -> CloseUps:
+    def close_ups(self, side: int, span: float = SPAN, sharpening: float = 0) -> CloseUps:
         typical = np.tile(self.typical, (len(self), 1))
         pixels = self.cut(slice(None), side, _UPRIGHT * span / SPAN)
-        if self.sharpening:
-            pixels = sharpened(pixels, self.sharpening, side / span)
+        if sharpening:
+            pixels = sharpened(pixels, sharpening, side / span)
         return CloseUps(pixels, self.outlines.rays / self.diameter, self.glass, typical, span)
 
     def cut(self, cells: slice, side: int, turn: Array = _UPRIGHT) -> Array:

@@ -40,15 +40,17 @@ class Preprocessing:
     def sees_surroundings(self) -> bool:
         return self.method == IN_SURROUNDINGS
 
-    def __call__(self, cells: Cells, differences: Array | None = None) -> Array:
+    def __call__(
+        self, cells: Cells, differences: Array | None = None, sharpening: float = 0
+    ) -> Array:
         """Float32 (n, side, side, channels).
 
         `differences` come from `against_field`, for `relative_density`. A cell with no field
-        differs by nothing.
+        differs by nothing. Only cells in their surroundings can be sharpened.
         """
         side = self.side
         if isinstance(cells, Surroundings):
-            return surrounding_density(cells.close_ups(side, self.span))
+            return surrounding_density(cells.close_ups(side, self.span, sharpening))
         if self.sees_surroundings:
             return surrounding_density(
                 CloseUps.joined([on_bare_glass(c).close_ups(side, self.span) for c in cells])

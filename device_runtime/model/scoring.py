@@ -13,6 +13,11 @@ from device_runtime.model.clutter import Clutter, discounted, field_discount
 from device_runtime.model.head import Head
 from device_runtime.model.network import Network
 from device_runtime.model.preprocessing import Cells, Preprocessing
+from device_runtime.model.second_thoughts import (
+    may_be_blurred,
+    sharpening_for,
+    turned_while_in_doubt,
+)
 from device_runtime.system.threads import map_ahead
 
 Stopwatch = Callable[[str], AbstractContextManager[object]]
@@ -20,15 +25,8 @@ Stopwatch = Callable[[str], AbstractContextManager[object]]
 
 CLEARED_SCALE = 0.1
 """A cleared cell keeps this share of its first score, so that cleared cells still rank."""
-SUSPICIOUS = 0.2
-"""From this score, a cell is worth a second thought, though it may be far from a flag."""
-_TOO_CLUTTERED = 1  # The discount from which a field is not sharpened.
-_LEAST_SHARPENING = 0.3
-_MAY_BE_BLURRED = (0.5, 0.985)
 _NEVER_CLEARED = 0.5  # However cluttered the field.
 _UNUSUAL_SHARE = 0.07  # Of the score that clears an ordinary cell.
-_FURTHER_TURNS = (((2,), SUSPICIOUS, 0.995), ((1, 3), 0.93, 0.989))
-"""Quarter turns in which a close-up is seen too, while its score lies between those two."""
 _BATCH_PIXELS = 40 * 36**2
 _SMALL_SIDE, _CHUNK = 40, 8  # Close-ups this small go to their network several at a time.
 
@@ -104,59 +102,38 @@ class Scorer:
         careful: bool = True,
     ) -> Judgement:
         """With no first look. A `careful` one sees a doubtful cell turned, and sharpened too."""
-        if not isinstance(cells, Surroundings) or not len(cells):
-            return self._look(cells, differences, stopwatch, threads, discount, careful)
-        with stopwatch("crop"):
-            cells = cells.fit_for(self.preprocessing.side, self.preprocessing.span)
-        plain = self._look(
-            replace(cells, sharpening=0), None, stopwatch, threads, discount, careful
-        )
-        # Sharpened clutter would pass for rings.
-        sharpening = cells.sharpening * (1 - discount / _TOO_CLUTTERED)
-        if careful and sharpening > _LEAST_SHARPENING:
-            rows = np.flatnonzero(_within(discounted(plain.scores, discount), *_MAY_BE_BLURRED))
-            soft = replace(cells[rows], sharpening=sharpening)
-            sharp = self._look(soft, None, stopwatch, threads, discount, careful)
-            # Thick cells have wide rims in focus too, and sharpening those can hide a ring.
-            higher = sharp.scores > plain.scores[rows]
-            for name in ("scores", "classes", "features"):
-                getattr(plain, name)[rows[higher]] = getattr(sharp, name)[higher]
-        return plain
-
-    def _look(
-        self,
-        cells: Cells,
-        differences: Array | None,
-        stopwatch: Stopwatch,
-        threads: int,
-        discount: float,
-        careful: bool,
-    ) -> Judgement:
+        sharpening = 0.0
+        if isinstance(cells, Surroundings) and len(cells):
+            with stopwatch("crop"):
+                cells = cells.fit_for(self.preprocessing.side, self.preprocessing.span)
+            sharpening = sharpening_for(cells.sharpening, discount) if careful else 0
         count, size = len(cells), self.batch_size
         scores, classes = np.empty(count), np.zeros((count, len(CellClass)))
         features = np.empty((count, self.extractor.output_size), np.float32)
 
-        def look_at(batch: Array) -> tuple[Array, Array]:
-            apart = None if differences is None else differences[batch]
-            with stopwatch("crop"):
-                inputs = self.preprocessing(_some(cells, batch), apart)
+        def extract(inputs: Array) -> Array:
             with stopwatch("extract"):
-                found = self.features(inputs)
+                return self.features(inputs)
+
+        def classify(found: Array) -> Array:
             with stopwatch("head"):
-                outputs = self.head(found)
-            if not (careful and self.preprocessing.sees_surroundings):
-                return found, outputs
-            doubtful, views = np.arange(len(batch)), 1
-            for turns, low, high in _FURTHER_TURNS:
-                so_far = discounted(parasite_scores(outputs[doubtful]), discount)
-                if not len(doubtful := doubtful[_within(so_far, low, high)]):
-                    break
-                with stopwatch("extract"):
-                    more = sum(self.features(np.rot90(inputs[doubtful], t, (1, 2))) for t in turns)
-                found[doubtful] = (views * found[doubtful] + more) / (views + len(turns))
-                views += len(turns)
-                with stopwatch("head"):
-                    outputs[doubtful] = self.head(found[doubtful])
+                return self.head(found)
+
+        def view(rows: Array, sharpening: float = 0) -> tuple[Array, Array]:
+            apart = None if differences is None else differences[rows]
+            with stopwatch("crop"):
+                inputs = self.preprocessing(_some(cells, rows), apart, sharpening)
+            if careful and self.preprocessing.sees_surroundings:
+                return turned_while_in_doubt(inputs, extract, classify, discount)
+            return (found := extract(inputs)), classify(found)
+
+        def look_at(rows: Array) -> tuple[Array, Array]:
+            found, outputs = view(rows)
+            if sharpening and (soft := may_be_blurred(outputs, discount)).size:
+                sharp_found, sharp = view(rows[soft], sharpening)
+                # Thick cells have wide rims in focus too, and sharpening those can hide a ring.
+                higher = parasite_scores(sharp) > parasite_scores(outputs[soft])
+                found[soft[higher]], outputs[soft[higher]] = sharp_found[higher], sharp[higher]
             return found, outputs
 
         batches = [np.arange(start, min(start + size, count)) for start in range(0, count, size)]
@@ -189,10 +166,6 @@ class Scorer:
         chunks = [inputs[start : start + size] for start in range(0, len(inputs), size)]
         chunks[-1] = chunks[-1].take(range(size), axis=0, mode="clip")
         return np.concatenate([self.extractor(chunk) for chunk in chunks])[: len(inputs)]
-
-
-def _within(scores: Array, low: float, high: float) -> Array:
-    return (low <= scores) & (scores < high)
 
 
 def _some(cells: Cells, rows: Array) -> Cells:

@@ -15,7 +15,8 @@ from device_runtime.model.candidates import Candidates, find_candidates
 from device_runtime.model.cell_classes import CellClass
 from device_runtime.model.clutter import discounted
 from device_runtime.model.finder import MAX_OUTSIDE, FoundCells, rivals
-from device_runtime.model.scoring import SUSPICIOUS, Judgement, Scorer, Stopwatch
+from device_runtime.model.scoring import Judgement, Scorer, Stopwatch
+from device_runtime.model.second_thoughts import SUSPICIOUS
 
 _TOUCHING = 1.35
 _LOST_RING = 2  # In log-odds.

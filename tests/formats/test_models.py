@@ -14,6 +14,10 @@ def test_a_bundle_keeps_its_name_rates_and_scores():
     assert scores_of_recorded_cells(bundle) == pytest.approx(then["scores"], abs=1e-6)
 
 
+def test_its_finder_still_sees_cells_at_22_pixels():
+    assert load_bundle(V1 / "bundle.zip").finder.diameter == 22
+
+
 def test_a_calibration_still_serves_its_bundle():
     rate = rates_in_use(load_bundle(V1 / "bundle.zip"), V1 / "data").false_flags
     assert (rate.events, rate.trials, rate.groups, rate.spread) == (0, 662, 2, 0)

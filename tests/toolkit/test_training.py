@@ -48,6 +48,7 @@ def test_the_paper_recipe_from_cells_to_a_screened_slide(cells, weights, tmp_pat
     assert all(f"({figures[0]})" in report for figures in PUBLISHED.values())
 
     succeeds("export", run, "--head", "logistic", "--out", tmp_path / "b.zip")
+    assert load_bundle(tmp_path / "b.zip").finder.diameter == load_bundle().finder.diameter
     unseen = json_of("evaluate", cells, "--bundle", tmp_path / "b.zip", "--unseen")["cells"]
     assert (
         unseen["confusion"]

@@ -49,6 +49,7 @@ def test_an_altered_member_is_named(tmp_path, name):
     [
         ({"format_version": 3}, "newer format"),
         ({"threshold": 1.5}, "threshold"),
+        ({"finder_diameter": 500}, "finder's diameter, 500"),
         ({"threshold": 0.01}, "first look clears"),
         ({"threshold": float("nan")}, "not a valid bundle"),
         ({"preprocessing": {"method": "other"}}, "preprocessing"),

@@ -1,6 +1,7 @@
 import io
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,10 +16,11 @@ from tests.support.drawn_data import write_cells, write_coco
 from tests.support.weights import write_narrow_efficientnet
 from toolkit.datasets.cells import load_cells
 from toolkit.datasets.fields import load_fields
-from toolkit.recipes.field import recipe
+from toolkit.recipes.field import grafts, recipe
 from toolkit.recipes.field.close_look import build_close_look
-from toolkit.recipes.field.composing import Diet
+from toolkit.recipes.field.composing import Composer, Diet
 from toolkit.recipes.field.examples import Examples
+from toolkit.recipes.field.finder_scenes import DIAMETER
 from toolkit.recipes.field.first_look import FIRST_LOOK
 from toolkit.recipes.field.photographing import shown
 from toolkit.recipes.field.specimens import Kind, field_specimens, lone_specimens
@@ -61,6 +63,7 @@ def test_the_recipe_runs_through_and_keeps_its_parts_apart(
     assert unseen["confusion"] == metrics["heads"]["logistic"]["confusion"]
     bundle = open_bundle(io.BytesIO(Run(run).bundle()))
     assert bundle.scorer.first_look
+    assert bundle.finder.diameter == DIAMETER
     known = CellTable.decode(bundle.members[REFERENCE])
     assert known.parasites[known.groups == "single cells"].any()
     assert np.sum(known.groups == "single cells") == sum(
@@ -97,6 +100,18 @@ def test_labels_reach_their_cells_and_every_kind_of_example_can_be_made(cells, l
     assert {kind for truth in truths for kind in truth.classes} == set(CellClass)
     assert 0.4 < np.mean([truth.parasitized for truth in truths]) < 0.6
     assert np.array_equal(Examples(diet, 0).batch(600)[0].pixels, close_ups.pixels)
+
+
+def test_a_bulging_ring_lies_at_the_rim_and_is_no_brighter_than_glass(cells, monkeypatch):
+    make = Composer(Diet(lone_specimens(load_cells([str(cells)])), []), np.random.default_rng(0))
+    host = make.host()
+    host.density = host.density.clip(0)
+    monkeypatch.setattr(make, "host", lambda: replace(host, density=host.density.copy()))
+    densities = np.array([make.with_bulging_ring().density[..., 1] for _ in range(30)])
+    added = (densities - host.density[..., 1]).clip(0)
+    beyond_rim = (added * (1 - grafts.within(host.rays)[..., 1])).sum() / added.sum()
+    assert 0.5 < beyond_rim < 0.9
+    assert densities.min() >= 0
 
 
 def test_the_first_look_is_taught_on_what_the_device_will_show_it(laboratory, bundle):
