@@ -26,7 +26,7 @@ Stopwatch = Callable[[str], AbstractContextManager[object]]
 CLEARED_SCALE = 0.1
 """A cleared cell keeps this share of its first score, so that cleared cells still rank."""
 _NEVER_CLEARED = 0.5  # However cluttered the field.
-_UNUSUAL_SHARE = 0.07  # Of the score that clears an ordinary cell.
+_UNUSUAL_SHARE = 0.1  # Of the score that clears an ordinary cell.
 _BATCH_PIXELS = 40 * 36**2
 _SMALL_SIDE, _CHUNK = 40, 8  # Close-ups this small go to their network several at a time.
 

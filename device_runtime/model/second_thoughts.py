@@ -13,7 +13,7 @@ SUSPICIOUS = 0.2
 """From this score, a cell is worth a second thought, though it may be far from a flag."""
 _FURTHER_TURNS = (((2,), SUSPICIOUS, 0.995), ((1, 3), 0.93, 0.989))
 """Quarter turns in which a close-up is seen too, while its score lies between those two."""
-_MAY_BE_BLURRED = (0.5, 0.985)
+_MAY_BE_BLURRED = (SUSPICIOUS, 0.985)
 _TOO_CLUTTERED = 1  # The discount from which a field is not sharpened.
 _LEAST_SHARPENING = 0.3
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from device_runtime.imaging.illumination import lit_view
-from device_runtime.imaging.outlines import RAYS, Outlines
+from device_runtime.imaging.outlines import RAYS, Outlines, directions
 from device_runtime.model.candidates import find_candidates
 from device_runtime.model.cell_classes import CellClass, parasite_scores
 from device_runtime.model.finder import FoundCells
@@ -16,6 +16,7 @@ from device_runtime.synthetic import distractors, parasites
 from device_runtime.synthetic.canvas import Canvas, Stain
 from device_runtime.synthetic.fields import Look, draw_field
 from toolkit.evaluation.degrading import DEGRADATIONS
+from toolkit.recipes.field import drawn_mimics, drawn_parasites
 
 LOOK, SIDE = Look(white_cells=0, platelets=0), 140
 PLACES = np.array([(150, 150), (400, 150), (650, 150), (150, 450), (400, 450), (650, 450)])
@@ -57,6 +58,27 @@ def test_five_in_six_of_such_parasites_are_flagged(bundle, draw):
     flagged = np.array([near_each_place(one.outlines.centres[one.flagged]) for one in fields])
     assert flagged.max() == 1
     assert flagged.mean() >= 5 / 6
+
+
+def red_cell(canvas, stain):
+    return canvas.shape(np.ones(64), soft=0.1) * stain.haemoglobin
+
+
+def platelet_in_its_halo(canvas, stain, rng):
+    platelet = drawn_mimics.granular_platelet(canvas, stain, rng, 0.22, (0.3, 0))
+    halo = canvas.shape(np.full(64, 0.36), (0.3, 0), 0.15)
+    return red_cell(canvas, stain) * (1 - halo) + platelet
+
+
+def three_rings(canvas, stain, rng):
+    places = (Canvas(canvas.x - x, canvas.y - y, canvas.pixel) for x, y in 0.5 * directions(3))
+    rings = sum(drawn_parasites.plump_ring(place, stain, rng) for place in places)
+    return red_cell(canvas, stain) + rings
+
+
+@pytest.mark.parametrize(("draw", "flags"), [(platelet_in_its_halo, 0), (three_rings, 6)])
+def test_a_platelet_on_a_cell_is_told_from_rings(bundle, draw, flags):
+    assert screen_field(bundle, field_with(draw)).flagged.sum() == flags
 
 
 def test_white_cells_are_neither_flagged_nor_counted(bundle):

@@ -42,13 +42,24 @@ def test_cells_are_found_around_a_bare_middle(bundle):
     assert len(match_boxes(screen_field(bundle, pixels).boxes, truth)) >= 0.96 * len(truth) > 50
 
 
-def test_enlarged_infected_cells_are_found_and_flagged(bundle):
-    drawn = draw_field(2, (1100, 800), 0.1, Look(older_stages=1))
-    screened = screen_field(bundle, drawn.pixels)
-    truth = drawn.outlines[drawn.parasitized].boxes(1100, 800)
-    found = find_cells(bundle, Picture(drawn.pixels))[1].outlines.boxes(1100, 800)
+def with_older_stages(seed):
+    drawn = draw_field(seed, (1100, 800), 0.1, Look(older_stages=1))
+    return drawn.pixels, drawn.outlines[drawn.parasitized].boxes(1100, 800)
+
+
+def test_enlarged_infected_cells_are_found(bundle):
+    pixels, truth = with_older_stages(2)
+    found = find_cells(bundle, Picture(pixels))[1].outlines.boxes(1100, 800)
     assert len(match_boxes(found, truth)) == len(truth)
-    assert len(match_boxes(screened.boxes[screened.flagged], truth)) >= 0.8 * len(truth)
+
+
+def test_four_in_five_enlarged_infected_cells_are_flagged(bundle):
+    flagged = drawn = 0
+    for pixels, truth in map(with_older_stages, range(2, 12)):
+        screened = screen_field(bundle, pixels)
+        flagged += len(match_boxes(screened.boxes[screened.flagged], truth))
+        drawn += len(truth)
+    assert flagged >= 0.8 * drawn
 
 
 def test_a_large_round_field_gives_boxes_in_the_full_picture(bundle):

@@ -13,12 +13,12 @@ from toolkit.datasets.fields import LabelledField
 from toolkit.evaluation.field_metrics import ScoredField, score_field
 
 MIN_RING_SENSITIVITY = 0.85
-MIN_FIELD_SENSITIVITY = 0.92
+MIN_FIELD_SENSITIVITY = 0.95  # Validation has so few parasites that this is uncertain by 0.03.
 MAX_SINGLE_CELL_RATE = 0.0075  # Of which some are parasites that the labels miss.
 MAX_CLEAN_FIELD_RATE = 0.003  # Validation has so few cells that a lower one would rest on two.
 LOWEST = 0.5
 _LEAST_FIELDS = 10
-CLEARS_BELOW = 0.3
+CLEARS_BELOW = 0.2
 """If a parasite or platelet is less likely at first look, an ordinary cell gets no close look."""
 
 
