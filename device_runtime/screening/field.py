@@ -13,7 +13,7 @@ from device_runtime.model.bundle import Bundle
 from device_runtime.model.finder import FoundCells
 from device_runtime.model.scoring import Stopwatch
 from device_runtime.screening.counted_cells import count_cells
-from device_runtime.screening.other_film import naming_thick_films
+from device_runtime.screening.other_film import check_film, naming_thick_films
 from device_runtime.screening.quality import (
     FOR_CLOSE_UPS,
     FOR_CUT_OUTS,
@@ -70,6 +70,7 @@ def screen_field(
     with stopwatch("quality"), naming_thick_films(view):
         limits = FOR_CLOSE_UPS if bundle.scorer.preprocessing.sees_surroundings else FOR_CUT_OUTS
         rims = check_cells(view, found, limits, reduction)
+        check_film(view, len(found.outlines))
     cells = count_cells(bundle, view, found, rims.sharpening, stopwatch, threads)
     flagged = cells.scores >= bundle.threshold
     return ScreenedField(view, reduction, cells.outlines, cells.scores, flagged, cells.classes)

@@ -1,4 +1,4 @@
-"""Say so when a picture that fails as a thin film is a thick one."""
+"""Say so when a picture that is given as a thin film is a thick one."""
 
 import zipfile
 from collections.abc import Iterator
@@ -18,6 +18,7 @@ from device_runtime.screening.thick_quality import has_specks
 _LAMP = (Reason.TOO_DARK, Reason.GREY)
 _SPECKS = 10
 _SURELY_NOT = -2  # Log-odds.
+_FEW_CELLS = 50
 
 
 @cache
@@ -31,14 +32,23 @@ def _shows_something(view: LitView) -> bool:
     return has_specks(Specks.of(flattened(view, 2 * THUMBNAIL / view.side), _SPECKS))
 
 
+def _is_thick(view: LitView) -> bool:
+    glance = _scout()(view)
+    return max(glance.thin, glance.foreign) < _SURELY_NOT and _shows_something(view)
+
+
+def check_film(view: LitView, cells: int) -> None:
+    """A thick film's white cells can pass for a few red ones. Raises `FieldRejectedError`."""
+    if cells < _FEW_CELLS and _is_thick(view):
+        raise FieldRejectedError(Reason.THICK_FILM)
+
+
 @contextmanager
 def naming_thick_films(view: LitView) -> Iterator[None]:
     """Within this, a thin film's rejection becomes `THICK_FILM` where that is its cause."""
     try:
         yield
     except FieldRejectedError as error:
-        if error.rejection.reason not in _LAMP:
-            glance = _scout()(view)
-            if max(glance.thin, glance.foreign) < _SURELY_NOT and _shows_something(view):
-                raise FieldRejectedError(Reason.THICK_FILM) from error
+        if error.rejection.reason not in _LAMP and _is_thick(view):
+            raise FieldRejectedError(Reason.THICK_FILM) from error
         raise
