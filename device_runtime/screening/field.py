@@ -19,6 +19,7 @@ from device_runtime.screening.quality import (
     FOR_CUT_OUTS,
     check_cells,
     check_lighting,
+    coverage,
 )
 
 WORKING_PIXELS = 4_200_000
@@ -70,7 +71,7 @@ def screen_field(
     with stopwatch("quality"), naming_thick_films(view):
         limits = FOR_CLOSE_UPS if bundle.scorer.preprocessing.sees_surroundings else FOR_CUT_OUTS
         rims = check_cells(view, found, limits, reduction)
-        check_film(view, len(found.outlines))
+        check_film(view, coverage(view, found))
     cells = count_cells(bundle, view, found, rims.sharpening, stopwatch, threads)
     flagged = cells.scores >= bundle.threshold
     return ScreenedField(view, reduction, cells.outlines, cells.scores, flagged, cells.classes)

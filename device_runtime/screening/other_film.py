@@ -17,8 +17,8 @@ from device_runtime.screening.thick_quality import has_specks
 
 _LAMP = (Reason.TOO_DARK, Reason.GREY)
 _SPECKS = 10
-_SURELY_NOT = -2  # Log-odds.
-_FEW_CELLS = 50
+_SURELY_NOT, _CERTAINLY_NOT = -2, -4  # Log-odds of a thin film.
+_SPARSE = 0.35  # The share of the view that cells cover.
 
 
 @cache
@@ -32,14 +32,14 @@ def _shows_something(view: LitView) -> bool:
     return has_specks(Specks.of(flattened(view, 2 * THUMBNAIL / view.side), _SPECKS))
 
 
-def _is_thick(view: LitView) -> bool:
+def _is_thick(view: LitView, limit: float = _SURELY_NOT) -> bool:
     glance = _scout()(view)
-    return max(glance.thin, glance.foreign) < _SURELY_NOT and _shows_something(view)
+    return max(glance.thin, glance.foreign) < limit and _shows_something(view)
 
 
-def check_film(view: LitView, cells: int) -> None:
-    """A thick film's white cells can pass for a few red ones. Raises `FieldRejectedError`."""
-    if cells < _FEW_CELLS and _is_thick(view):
+def check_film(view: LitView, coverage: float) -> None:
+    """A thick film's white cells can pass for sparse red ones. Raises `FieldRejectedError`."""
+    if coverage < _SPARSE and _is_thick(view, _CERTAINLY_NOT):
         raise FieldRejectedError(Reason.THICK_FILM)
 
 

@@ -28,6 +28,7 @@ def test_thin_films_of_unseen_laboratories_are_rejected(smears, thick_bundle):
 
 def test_thick_films_are_rejected_as_thin_ones(smears, bundle):
     pictures = list_pictures([smears / "thick/rwanda"])[::20]
+    pictures += list_pictures([smears / "thick/unlabelled"])
     reasons = [summarise_field(bundle, path)[0].reason for path in pictures]
     assert all(reasons)
     assert sum(x.reason == Reason.THICK_FILM for x in reasons) >= 0.9 * len(reasons)
