@@ -113,7 +113,9 @@ def _operands(node: ast.AST) -> list[ast.AST]:
             return [node.left, node.right]
         case ast.Constant() if type(node.value) is float:
             return []
-        case ast.Subscript(value=ast.Name(id="input"), slice=ast.Constant(value=int())):
+        case ast.Subscript(value=ast.Name(id="input"), slice=ast.Constant(value=index)) if (
+            type(index) is int
+        ):
             return []
         case ast.Name() if _VARIABLE.fullmatch(node.id):
             return []

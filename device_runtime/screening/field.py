@@ -68,9 +68,10 @@ def screen_field(
         if reduction == 1 or not 0 < found.diameter < _ENOUGH_DIAMETER:
             break
         max_pixels *= 4
-    with stopwatch("quality"), naming_thick_films(view):
+    with stopwatch("quality"):
         limits = FOR_CLOSE_UPS if bundle.scorer.preprocessing.sees_surroundings else FOR_CUT_OUTS
-        rims = check_cells(view, found, limits, reduction)
+        with naming_thick_films(view):
+            rims = check_cells(view, found, limits, reduction)
         check_film(view, coverage(view, found))
     cells = count_cells(bundle, view, found, rims.sharpening, stopwatch, threads)
     flagged = cells.scores >= bundle.threshold

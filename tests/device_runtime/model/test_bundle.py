@@ -80,6 +80,7 @@ def test_an_unusable_manifest_is_refused(tmp_path, change, cause):
         "def term_0(input):\n input[0] = 1.0\n return 0.0\n",
         "def term_0(input):\n input = 1.0\n return 0.0\n",
         "def term_0(input):\n return input + input\n",
+        "def term_0(input):\n return input[True]\n",
         "def term_0(input):\n return input[open({marker!r}, 'w')]\n",
         "def term_0(input):\n if 1.0 < open({marker!r}, 'w'):\n  return 0.0\n",
         "def term_0(input):\n if 1.0 < 0.0:\n  return 0.0\n else:\n  open({marker!r}, 'w')\n",

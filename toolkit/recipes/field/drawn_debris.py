@@ -19,10 +19,8 @@ from device_runtime.synthetic.canvas import (
 def precipitate(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
     """Crystals of stain: sharp needles and angular grains, with no loop of cytoplasm."""
     on_rim = rng.random() < 0.3  # Where a bulging ring would be.
-    crystals, place = (
-        [],
-        point_at(rng, rng.uniform(0.85, 1.2)) if on_rim else point_within(rng, 0.85),
-    )
+    place = point_at(rng, rng.uniform(0.85, 1.2)) if on_rim else point_within(rng, 0.85)
+    crystals = []
     for _ in range(rng.integers(1, 4)):
         if rng.random() < 0.55:
             along_x, along_y = point_at(rng, 1)
