@@ -17,9 +17,9 @@ from tests.support.weights import write_narrow_efficientnet
 from toolkit.datasets.cells import load_cells
 from toolkit.datasets.fields import load_fields
 from toolkit.recipes.field import grafts, recipe
-from toolkit.recipes.field.close_look import build_close_look
-from toolkit.recipes.field.composing import Composer, Diet
-from toolkit.recipes.field.examples import Examples
+from toolkit.recipes.field.close_look import build_close_look, paired_loss, turned
+from toolkit.recipes.field.composing import RING, Composer, Diet
+from toolkit.recipes.field.examples import Examples, as_targets
 from toolkit.recipes.field.finder_scenes import DIAMETER
 from toolkit.recipes.field.first_look import FIRST_LOOK
 from toolkit.recipes.field.photographing import shown
@@ -120,6 +120,21 @@ def test_the_first_look_is_taught_on_what_the_device_will_show_it(laboratory, bu
     ].surroundings
     in_training, on_device = shown(seen.close_ups(80), FIRST_LOOK), FIRST_LOOK(seen)
     assert np.abs(in_training - on_device).mean() < 0.1 * on_device.std()
+
+
+def test_a_square_has_eight_different_symmetries():
+    square = np.arange(4).reshape(1, 2, 2, 1)
+    assert (turned(square, 0) == square).all()
+    assert len({turned(square, symmetry).tobytes() for symmetry in range(8)}) == 8
+
+
+def test_it_costs_more_when_a_cell_and_its_turned_copy_disagree():
+    def loss(*odds):
+        logits = np.zeros((4, len(CellClass)), np.float32)
+        logits[:, CellClass.RING] = odds
+        return float(paired_loss(logits, *as_targets([RING] * 4)))
+
+    assert loss(1, 6, 6, 1) > loss(1, 6, 1, 6) + 1
 
 
 def test_other_weights_are_refused(tmp_path):

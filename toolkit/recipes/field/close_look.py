@@ -1,5 +1,6 @@
 """Train the close look's extractor, end to end with linear units that are then dropped."""
 
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,10 @@ from toolkit.recipes.field.photographing import shown
 from toolkit.recipes.field.specimens import SIDE, Kind, Specimen
 
 CLOSE_LOOK = Preprocessing(IN_SURROUNDINGS, SIDE)
-_STEPS, _BATCH, _PEAK_RATE = 24_000, 32, 6e-4
+_STEPS, _BATCH, _PEAK_RATE = 30_000, 32, 6e-4
+_AGREEMENT = 2  # More steadies the scores further, but lowers those of faint rings.
+TEMPERATURE = 2
+"""Log-odds are divided by this where two are compared, so that those near the threshold count."""
 _MINE_AT = (0.1, 0.3, 0.6)  # Shares of the training at which hard cells are looked for.
 _ENLARGED = 96  # The pretrained filters make more of a grain of pigment at this size.
 _MINED = (Kind.LONE_INFECTED, Kind.LONE_HEALTHY, Kind.INFECTED, Kind.HEALTHY, Kind.ODD, Kind.WHITE)
@@ -52,13 +56,31 @@ def _tolerant_loss(logits: Any, allowed: Any, doubt: Any, margin: Any) -> Any:
     return -ops.mean(losses)
 
 
+def parasite_odds(logits: Any) -> Any:
+    """In logarithms, for each row."""
+    parasites, others = logits - 1e4 * (1 - IS_PARASITE), logits - 1e4 * IS_PARASITE
+    return ops.logsumexp(parasites, axis=1) - ops.logsumexp(others, axis=1)
+
+
+def paired_loss(logits: Any, *targets: Any) -> Any:
+    """The batch's second half is its first, turned. A cell has no upright, so both must agree."""
+    first, second = ops.split(parasite_odds(logits) / TEMPERATURE, 2)
+    divergence = (ops.sigmoid(first) - ops.sigmoid(second)) * (first - second)
+    return _tolerant_loss(logits, *targets) + _AGREEMENT * ops.mean(divergence)
+
+
+def turned(inputs: Array, symmetry: int) -> Array:
+    """By one of a square's eight symmetries, of which 0 changes nothing."""
+    return np.rot90(inputs, symmetry, (1, 2))[:, :: -1 if symmetry > 3 else 1]
+
+
 def train_close_look(diet: Diet, weights: Path, seed: int, effort: float) -> Any:
     """`effort` scales the number of steps; 1 is the shipped bundle's."""
     steps = max(2, int(_STEPS * effort))
     keras.utils.set_random_seed(seed)
     _, classifier = build_close_look(weights)
     examples = Examples(diet, seed)
-    pools = examples.pools
+    pools, symmetries = examples.pools, cycle(range(1, 8))
     mining_steps = {int(share * steps) for share in _MINE_AT}
 
     errors = {kind: np.ones(len(pools[kind].specimens)) for kind in pools.keys() & _MINED}
@@ -71,10 +93,11 @@ def train_close_look(diet: Diet, weights: Path, seed: int, effort: float) -> Any
             pools[kind].set_errors(known)
 
     def next_batch() -> tuple[Array, ...]:
-        close_ups, truths = examples.batch(_BATCH)
-        return shown(close_ups, CLOSE_LOOK), *as_targets(truths)
+        close_ups, truths = examples.batch(_BATCH // 2)
+        inputs = shown(close_ups, CLOSE_LOOK)
+        return np.concatenate([inputs, turned(inputs, next(symmetries))]), *as_targets(truths * 2)
 
-    fit(classifier, next_batch, _tolerant_loss, steps, _PEAK_RATE, "close look", mine_hard_cells)
+    fit(classifier, next_batch, paired_loss, steps, _PEAK_RATE, "close look", mine_hard_cells)
     return classifier
 
 

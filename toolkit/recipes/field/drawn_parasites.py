@@ -17,14 +17,21 @@ from device_runtime.synthetic.canvas import (
 from device_runtime.synthetic.parasites import pigment, stippling
 
 
+def _broken_loop(
+    canvas: Canvas, rng: np.random.Generator, outwards: Array, width: float, whole: float
+) -> Array:
+    """Coverage of a line where `outwards` is zero. The less `whole`, the more of it is missing."""
+    unevenness = 0.6 * canvas.texture(rng, rng.uniform(0.2, 0.4))
+    return canvas.edge(width - np.abs(outwards), 0.08) * (whole + unevenness).clip(0, 1.6)
+
+
 def plump_ring(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
     """An older ring, as a good lens shows it: thick, broken arcs, and a dot or a bar or two."""
     size = rng.uniform(0.18, 0.38)
     radii = size * wobble(rng, 0.13) * ellipse(rng, rng.uniform(1, 1.9))
     distance, rim = canvas.polar(radii)
-    loop = canvas.edge(rng.uniform(0.03, 0.075) - np.abs(distance - rim), 0.08)
-    broken = (rng.uniform(0.5, 1) + 0.6 * canvas.texture(rng, rng.uniform(0.2, 0.4))).clip(0, 1.6)
-    density = loop * broken * stain.cytoplasm * rng.uniform(0.25, 0.7)
+    loop = _broken_loop(canvas, rng, distance - rim, rng.uniform(0.03, 0.075), rng.uniform(0.5, 1))
+    density = loop * stain.cytoplasm * rng.uniform(0.25, 0.7)
     inside = canvas.edge(0.8 * rim - distance, 0.12)
     density -= inside * stain.haemoglobin * rng.uniform(0, 0.5)
     chromatin = stain.chromatin + (stain.cytoplasm - stain.chromatin) * rng.uniform(0, 0.8)
@@ -41,9 +48,8 @@ def open_ring(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
     centre = point_within(rng, 0.85 - size)
     radii = size * wobble(rng, 0.12) * ellipse(rng, rng.uniform(1, 1.6))
     distance, rim = canvas.polar(radii, centre)
-    loop = canvas.edge(rng.uniform(0.02, 0.055) - np.abs(distance - rim), 0.08)
-    broken = (0.8 + 0.6 * canvas.texture(rng, 0.35)).clip(0, 1.6)
-    density = loop * broken * stain.cytoplasm * rng.uniform(0.08, 0.3)
+    loop = _broken_loop(canvas, rng, distance - rim, rng.uniform(0.02, 0.055), 0.8)
+    density = loop * stain.cytoplasm * rng.uniform(0.08, 0.3)
     density -= canvas.edge(rim - distance, 0.15) * stain.haemoglobin * rng.uniform(0, 0.7)
     if rng.random() < 0.6:
         on_loop = (rng.integers(len(ANGLES)) + np.arange(4) * rng.integers(2, 6)) % len(ANGLES)
@@ -74,6 +80,67 @@ def amoeboid(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
         chromatin = canvas.shape(size * ellipse(rng, rng.uniform(1, 2.2)), dot, 0.08)
         density += chromatin * stain.chromatin * rng.uniform(0.25, 0.8)
     return density
+
+
+def half_grown(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """A ring that has filled in. Its blue body, red nucleus and brown pigment lie side by side."""
+    size = rng.uniform(0.24, 0.55)
+    centre = point_within(rng, 0.95 - size)
+    radii = size * wobble(rng, 0.12) * ellipse(rng, rng.uniform(1, 1.8))
+    mottle = (1 + canvas.clouds(rng, 0.4) * rng.uniform(0.1, 0.35)).clip(0)
+    density = canvas.shape(radii, centre, rng.uniform(0.06, 0.2)) * mottle * stain.cytoplasm
+    density *= log_uniform(rng, 0.25, 0.9)
+    if rng.random() < 0.6:
+        vacuole = size * rng.uniform(0.25, 0.55) * wobble(rng, 0.15)
+        density *= 1 - canvas.shape(vacuole, point_within(rng, 0.6 * size, centre), 0.12)
+    for _ in range(1 if rng.random() < 0.75 else 2):
+        nucleus = rng.uniform(0.07, 0.16) * ellipse(rng, log_uniform(rng, 1, 2.5))
+        place = point_at(rng, size * rng.uniform(0.4, 0.95), centre)
+        density += canvas.shape(nucleus, place, 0.1) * stain.chromatin * rng.uniform(0.3, 0.9)
+    heap = point_within(rng, 0.6 * size, centre)
+    for _ in range(rng.integers(1, 7)):
+        grain = canvas.dot(point_within(rng, 0.4 * size, heap), log_uniform(rng, 0.04, 0.12))
+        density += grain * stain.pigment * rng.uniform(0.15, 0.7)
+    if rng.random() < 0.4:  # Maurer's clefts.
+        density += _coarse_dots(canvas, rng, 1.3, 2) * stain.chromatin * rng.uniform(0.1, 0.4)
+    return density
+
+
+def coarsely_stippled(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """P. ovale, or P. vivax after a long stain: a compact parasite among dots that stand apart."""
+    size = rng.uniform(0.3, 0.8)
+    centre = point_within(rng, 1 - size)
+    body = canvas.shape(size * wobble(rng, 0.16), centre, rng.uniform(0.08, 0.25))
+    mottle = (1 + canvas.texture(rng, rng.uniform(0.12, 0.35)) * rng.uniform(0.15, 0.6)).clip(0)
+    inside = mottle * stain.cytoplasm * log_uniform(rng, 0.12, 0.7)
+    inside += pigment(canvas, stain, rng) * rng.uniform(0, 1.3)
+    for _ in range(1 if rng.random() < 0.7 else rng.integers(2, 12)):
+        nucleus = log_uniform(rng, 0.08, 0.22) * wobble(rng, 0.15)
+        place = point_within(rng, 0.8 * size, centre)
+        inside += canvas.shape(nucleus, place, 0.1) * stain.chromatin * rng.uniform(0.25, 0.8)
+    dots = _coarse_dots(canvas, rng, -0.3, 0.9) * (1 - body * rng.uniform(0, 1))
+    return body * inside + dots * stain.chromatin * log_uniform(rng, 0.1, 0.5)
+
+
+def _coarse_dots(canvas: Canvas, rng: np.random.Generator, least: float, most: float) -> Array:
+    """Over the whole cell, where noise exceeds a level between those two."""
+    dots = (canvas.texture(rng, rng.uniform(0.06, 0.12)) - rng.uniform(least, most)).clip(0, 1.2)
+    return dots * canvas.shape(np.full(len(ANGLES), 0.95), soft=0.1)
+
+
+def segmenter(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """A ripe schizont: packed merozoites, as dense as a nucleus, round one lump of pigment."""
+    size, dot = rng.uniform(0.5, 0.95), rng.uniform(0.08, 0.14)
+    merozoites = [
+        canvas.dot(point_within(rng, size - dot), dot * rng.uniform(0.8, 1.2))
+        for _ in range(int(rng.uniform(0.35, 0.9) * (size / dot) ** 2))
+    ]
+    colour = stain.chromatin + (stain.cytoplasm - stain.chromatin) * rng.random()
+    density = np.max(merozoites, axis=0) * colour * rng.uniform(0.4, 1.1)
+    body = canvas.shape(size * wobble(rng, 0.07), soft=0.15)
+    lump = canvas.shape(rng.uniform(0.1, 0.26) * wobble(rng, 0.2), point_within(rng, size / 2), 0.1)
+    density += body * stain.cytoplasm * log_uniform(rng, 0.1, 0.9)
+    return density * (1 - 0.6 * lump) + lump * stain.pigment * rng.uniform(0.5, 1.6)
 
 
 def compact(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:

@@ -9,7 +9,7 @@ from device_runtime.array_types import Array
 from device_runtime.imaging.close_ups import CloseUps
 from device_runtime.model.cell_classes import PARASITES, CellClass
 from toolkit.recipes.field import paintings
-from toolkit.recipes.field.composing import OLDER, PLATELET, RING, Composer, Diet, Painter
+from toolkit.recipes.field.composing import GROWING, OLDER, PLATELET, RING, Composer, Diet, Painter
 from toolkit.recipes.field.photographing import Example, photograph
 from toolkit.recipes.field.specimens import Kind, Truth
 
@@ -17,11 +17,14 @@ _ARTEFACT, _WHITE_CELL = Truth((CellClass.ARTEFACT,), 0.005), Truth((CellClass.W
 _PAINTED: list[tuple[float, Painter, Truth]] = [
     (2, paintings.open_ring, RING),
     (1.5, paintings.amoeboid, Truth(tuple(PARASITES), 0.01)),
+    (2, paintings.half_grown, GROWING),
+    (1.5, paintings.coarsely_stippled, OLDER),
+    (0.8, paintings.segmenter, OLDER),
     (3, paintings.mature, OLDER),
     (2, paintings.deeply_stained, OLDER),
     (1.2, paintings.distended, OLDER),
     (1.5, paintings.compact, OLDER),
-    (1, paintings.crescent, OLDER),
+    (1.5, paintings.crescent, OLDER),
     (4.5, paintings.precipitate, _ARTEFACT),
     (3, paintings.drying_marks, _ARTEFACT),
     (0.8, paintings.refractile_pits, _ARTEFACT),

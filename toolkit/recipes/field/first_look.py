@@ -14,15 +14,15 @@ from tqdm import trange
 from device_runtime.array_types import Array
 from device_runtime.model.preprocessing import IN_SURROUNDINGS, Preprocessing
 from device_runtime.system.threads import map_ahead
-from toolkit.recipes.field.close_look import CLOSE_LOOK, IS_PARASITE
+from toolkit.recipes.field.close_look import CLOSE_LOOK, TEMPERATURE, parasite_odds, turned
 from toolkit.recipes.field.examples import Examples
 from toolkit.recipes.field.layers import Networks, convolve, fit, pooled_networks
 from toolkit.recipes.field.photographing import shown
 
-FIRST_LOOK = Preprocessing(IN_SURROUNDINGS, 36, span=1.2)
-"""It sees little more than the cell, which leaves it enough pixels for a ring."""
-_LESSONS, _STEPS, _BATCH, _PEAK_RATE = 150_000, 8000, 96, 5e-3
-_TEMPERATURE, _CLASS_WEIGHT = 2, 0.3
+FIRST_LOOK = Preprocessing(IN_SURROUNDINGS, 36, span=1.4)
+"""It sees far enough for a ring that bulges from the rim, and no further, to save its pixels."""
+_LESSONS, _STEPS, _BATCH, _PEAK_RATE = 150_000, 24_000, 96, 5e-3
+_CLASS_WEIGHT = 0.3
 _LEVELS = np.float32(42)  # To each unit of an input, which is kept in one byte.
 
 
@@ -42,8 +42,7 @@ def train_first_look(teacher: Any, examples: Examples, seed: int, effort: float)
 
     def next_batch() -> tuple[Array, ...]:
         chosen = rng.integers(len(inputs), size=_BATCH)
-        turned = np.rot90(inputs[chosen], int(rng.integers(4)), (1, 2))
-        return turned[:, :: rng.choice((1, -1))] / _LEVELS, logits[chosen]
+        return turned(inputs[chosen], int(rng.integers(8))) / _LEVELS, logits[chosen]
 
     fit(student, next_batch, _loss, max(2, int(_STEPS * effort)), _PEAK_RATE, "first look")
     return student
@@ -66,14 +65,9 @@ def _lessons(teacher: Any, examples: Examples, batches: int) -> tuple[Array, Arr
 
 def _loss(logits: Any, taught: Any) -> Any:
     """Distillation (Hinton et al. 2015). Whether there is a parasite counts more than the class."""
-    own, target = (_parasite_odds(some) / _TEMPERATURE for some in (logits, taught))
+    own, target = (parasite_odds(some) / TEMPERATURE for some in (logits, taught))
     sides = ops.binary_crossentropy(ops.sigmoid(target), own, from_logits=True)
     classes = ops.categorical_crossentropy(
-        ops.softmax(taught / _TEMPERATURE), logits / _TEMPERATURE, from_logits=True
+        ops.softmax(taught / TEMPERATURE), logits / TEMPERATURE, from_logits=True
     )
-    return _TEMPERATURE * ops.mean(sides + _CLASS_WEIGHT * classes)
-
-
-def _parasite_odds(logits: Any) -> Any:
-    parasites, others = logits - 1e4 * (1 - IS_PARASITE), logits - 1e4 * IS_PARASITE
-    return ops.logsumexp(parasites, axis=1) - ops.logsumexp(others, axis=1)
+    return TEMPERATURE * ops.mean(sides + _CLASS_WEIGHT * classes)

@@ -55,6 +55,21 @@ def amoeboid(rng: np.random.Generator) -> Painting:
     return Painting(density, rng.uniform(0.6, 1), rng.uniform(1, 1.25))
 
 
+def half_grown(rng: np.random.Generator) -> Painting:
+    density = drawn_parasites.half_grown(_CANVAS, _stain(rng), rng) * log_uniform(rng, 0.7, 1.4)
+    return Painting(density, rng.uniform(0.7, 1))
+
+
+def coarsely_stippled(rng: np.random.Generator) -> Painting:
+    density = drawn_parasites.coarsely_stippled(_CANVAS, _stain(rng), rng)
+    return Painting(density, rng.uniform(0.4, 1), rng.uniform(1.02, 1.45))
+
+
+def segmenter(rng: np.random.Generator) -> Painting:
+    density = drawn_parasites.segmenter(_CANVAS, _stain(rng), rng)
+    return Painting(density, rng.uniform(0.1, 0.9), rng.uniform(0.95, 1.4))
+
+
 def mature(rng: np.random.Generator) -> Painting:
     stain = _stain(rng)
     density = parasites.mature(_CANVAS, stain, rng)

@@ -17,7 +17,7 @@ from toolkit.recipes.field.first_look import build_first_look, train_first_look
 from toolkit.recipes.field.layers import Networks
 from toolkit.runs import fingerprint
 
-REVISION = 8
+REVISION = 9
 """Raise this with any change to what the stages compute, or a cached result will hide it."""
 _log = logging.getLogger(__name__)
 
