@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,11 +14,7 @@ from device_runtime.model.clutter import Clutter, discounted, field_discount
 from device_runtime.model.head import Head
 from device_runtime.model.network import Network
 from device_runtime.model.preprocessing import Cells, Preprocessing
-from device_runtime.model.second_thoughts import (
-    may_be_blurred,
-    sharpening_for,
-    turned_while_in_doubt,
-)
+from device_runtime.model.second_thoughts import Sight, seen_carefully
 from device_runtime.system.threads import map_ahead
 
 Stopwatch = Callable[[str], AbstractContextManager[object]]
@@ -102,47 +99,46 @@ class Scorer:
         careful: bool = True,
     ) -> Judgement:
         """With no first look. A `careful` one sees a doubtful cell turned, and sharpened too."""
+        rows, classes = np.arange(len(cells)), np.zeros((len(cells), len(CellClass)))
+        if not len(cells):
+            nothing = np.empty((0, self.extractor.output_size), np.float32)
+            return Judgement(np.empty(0), classes, np.empty(0, bool), nothing, discount)
         sharpening = 0.0
-        if isinstance(cells, Surroundings) and len(cells):
+        if isinstance(cells, Surroundings):
             with stopwatch("crop"):
                 cells = cells.fit_for(self.preprocessing.side, self.preprocessing.span)
-            sharpening = sharpening_for(cells.sharpening, discount) if careful else 0
-        count, size = len(cells), self.batch_size
-        scores, classes = np.empty(count), np.zeros((count, len(CellClass)))
-        features = np.empty((count, self.extractor.output_size), np.float32)
+            sharpening = cells.sharpening
+        view = partial(self._view, cells, differences, stopwatch, threads)
+        if careful and self.preprocessing.sees_surroundings:
+            features, outputs = seen_carefully(view, self.head, rows, discount, sharpening)
+        else:
+            features, outputs = view(rows)
+        if outputs.ndim == 2:
+            classes = outputs
+        scores = parasite_scores(outputs)
+        return Judgement(scores, classes, np.ones(len(cells), bool), features, discount)
 
-        def extract(inputs: Array) -> Array:
-            with stopwatch("extract"):
-                return self.features(inputs)
-
-        def classify(found: Array) -> Array:
-            with stopwatch("head"):
-                return self.head(found)
-
-        def view(rows: Array, sharpening: float = 0) -> tuple[Array, Array]:
-            apart = None if differences is None else differences[rows]
+    def _view(
+        self,
+        cells: Cells,
+        differences: Array | None,
+        stopwatch: Stopwatch,
+        threads: int,
+        rows: Array,
+        sharpening: float = 0,
+        upside_down: bool = False,
+    ) -> Sight:
+        def see(batch: Array) -> Sight:
+            apart = None if differences is None else differences[batch]
             with stopwatch("crop"):
-                inputs = self.preprocessing(_some(cells, rows), apart, sharpening)
-            if careful and self.preprocessing.sees_surroundings:
-                return turned_while_in_doubt(inputs, extract, classify, discount)
-            return (found := extract(inputs)), classify(found)
+                inputs = self.preprocessing(_some(cells, batch), apart, sharpening)
+            with stopwatch("extract"):
+                features = self.features(inputs[:, ::-1, ::-1] if upside_down else inputs)
+            with stopwatch("head"):
+                return Sight(features, self.head(features))
 
-        def look_at(rows: Array) -> tuple[Array, Array]:
-            found, outputs = view(rows)
-            if sharpening and (soft := may_be_blurred(outputs, discount)).size:
-                sharp_found, sharp = view(rows[soft], sharpening)
-                # Thick cells have wide rims in focus too, and sharpening those can hide a ring.
-                higher = parasite_scores(sharp) > parasite_scores(outputs[soft])
-                found[soft[higher]], outputs[soft[higher]] = sharp_found[higher], sharp[higher]
-            return found, outputs
-
-        batches = [np.arange(start, min(start + size, count)) for start in range(0, count, size)]
-        for batch, (found, outputs) in zip(
-            batches, map_ahead(look_at, batches, threads), strict=True
-        ):
-            features[batch], scores[batch] = found, parasite_scores(outputs)
-            classes[batch] = outputs if outputs.ndim == 2 else 0
-        return Judgement(scores, classes, np.ones(count, bool), features, discount)
+        batches = np.split(rows, range(self.batch_size, len(rows), self.batch_size))
+        return Sight(*map(np.concatenate, zip(*map_ahead(see, batches, threads), strict=True)))
 
     def discount(self, ordinary: Cells, first_scores: Array | None = None) -> float:
         """For the field of these cells, whose first look may be known already."""

@@ -1,6 +1,6 @@
-"""Which cells are worth more than one view: turned, or sharpened. Each view costs as much."""
+"""Which cells are worth more than one view: upside down, or sharpened. Each view costs as much."""
 
-from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,41 +11,49 @@ from device_runtime.model.head import Head
 
 SUSPICIOUS = 0.2
 """From this score, a cell is worth a second thought, though it may be far from a flag."""
-_FURTHER_TURNS = (((2,), SUSPICIOUS, 0.995), ((1, 3), 0.93, 0.989))
-"""Quarter turns in which a close-up is seen too, while its score lies between those two."""
+_NEAR_THRESHOLD = (0.85, 0.99)  # Two views seldom differ by enough to matter beyond these.
 _MAY_BE_BLURRED = (SUSPICIOUS, 0.985)
 _TOO_CLUTTERED = 1  # The discount from which a field is not sharpened.
 _LEAST_SHARPENING = 0.3
 
 
-def turned_while_in_doubt(
-    inputs: Array, extract: Callable[[Array], Array], head: Head, discount: float
-) -> tuple[Array, Array]:
-    """Each cell's features, as the mean of its views, and the head's outputs for those."""
-    features = extract(inputs)
-    outputs = head(features)
-    doubtful, views = np.arange(len(inputs)), 1
-    for turns, low, high in _FURTHER_TURNS:
-        if not len(doubtful := doubtful[_within(outputs[doubtful], discount, low, high)]):
-            break
-        more = sum(extract(np.rot90(inputs[doubtful], turn, (1, 2))) for turn in turns)
-        features[doubtful] = (views * features[doubtful] + more) / (views + len(turns))
-        views += len(turns)
-        outputs[doubtful] = head(features[doubtful])
-    return features, outputs
+class Sight(NamedTuple):
+    """Some cells' features, and what the head makes of them."""
+
+    features: Array
+    outputs: Array
 
 
-def sharpening_for(wanted: float, discount: float) -> float:
-    """Less than the field's focus calls for where there is clutter, which would pass for rings."""
-    sharpening = wanted * (1 - discount / _TOO_CLUTTERED)
-    return sharpening if sharpening > _LEAST_SHARPENING else 0
+class View(Protocol):
+    def __call__(self, rows: Array, sharpening: float = 0, upside_down: bool = False) -> Sight: ...
 
 
-def may_be_blurred(outputs: Array, discount: float) -> Array:
-    """The rows of a head's outputs that sharpening could lift to a flag."""
-    return _within(outputs, discount, *_MAY_BE_BLURRED)
+def seen_carefully(
+    view: View, head: Head, rows: Array, discount: float, sharpening: float
+) -> Sight:
+    """`sharpening` is what the field's focus calls for."""
+    seen = _steadied(view, head, rows, discount, 0)
+    sharpening *= 1 - discount / _TOO_CLUTTERED  # Sharpened clutter passes for rings.
+    soft = _within(seen, discount, *_MAY_BE_BLURRED)
+    if sharpening > _LEAST_SHARPENING and len(soft):
+        sharp = _steadied(view, head, rows[soft], discount, sharpening)
+        # Thick cells have wide rims in focus too, and sharpening those can hide a ring.
+        higher = parasite_scores(sharp.outputs) > parasite_scores(seen.outputs[soft])
+        seen.features[soft[higher]] = sharp.features[higher]
+        seen.outputs[soft[higher]] = sharp.outputs[higher]
+    return seen
 
 
-def _within(outputs: Array, discount: float, low: float, high: float) -> Array:
-    scores = discounted(parasite_scores(outputs), discount)
+def _steadied(view: View, head: Head, rows: Array, discount: float, sharpening: float) -> Sight:
+    """Where chance could decide a flag, a cell's features are the mean of two views."""
+    seen = view(rows, sharpening)
+    if len(near := _within(seen, discount, *_NEAR_THRESHOLD)):
+        turned = view(rows[near], sharpening, upside_down=True)
+        seen.features[near] = (seen.features[near] + turned.features) / 2
+        seen.outputs[near] = head(seen.features[near])
+    return seen
+
+
+def _within(seen: Sight, discount: float, low: float, high: float) -> Array:
+    scores = discounted(parasite_scores(seen.outputs), discount)
     return np.flatnonzero((low <= scores) & (scores < high))

@@ -101,12 +101,9 @@ def _settle_shared_rings(
             stronger_than[cell].append(other)
     for cell, others in stronger_than.items():
         apart = candidates.surroundings.apart_from(cell, np.array(others))
-        # One view differs from the next by chance, but by far less than a lost ring makes it.
-        glance = scorer.look(apart, None, stopwatch, careful=False)
-        if glance.scores[0] >= discounted(judged.scores[cell], _LOST_RING):
-            continue
         alone = scorer.look(apart, None, stopwatch, discount=judged.discount)
-        if alone.scores[0] < judged.scores[cell]:
+        # One view differs from the next by chance, but by far less than a lost ring makes it.
+        if alone.scores[0] < discounted(judged.scores[cell], _LOST_RING):
             judged.scores[cell], judged.classes[cell] = alone.scores[0], alone.classes[0]
 
 

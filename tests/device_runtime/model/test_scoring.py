@@ -41,10 +41,10 @@ def test_which_cells_the_first_look_passes_on(bundle):
     assert passed(2, unusual=True) == [1, 2, 3]
 
 
-def test_only_a_cell_in_doubt_is_turned_and_its_views_count_alike():
-    """Each stand-in cell has the log-odds of its four turns in its corners."""
-    corners = [(-3, 9, 9, 9), (8, 0, 0, 0), (2, 9, -2, 9), (3, 2, 4, 7)]
-    inputs = np.array([[[a, b], [d, c]] for a, b, c, d in corners], np.float32)[..., None]
+def test_only_a_cell_near_the_threshold_is_turned_and_its_views_count_alike():
+    """Each stand-in cell has its log-odds upright and upside down in opposite corners."""
+    views = [(1, 9), (8, 0), (2, -2), (3, 5)]
+    inputs = np.array([[[a, 0], [0, b]] for a, b in views], np.float32)[..., None]
 
     class Corners:
         side, sees_surroundings, output_size = 80, True, 1
@@ -53,7 +53,7 @@ def test_only_a_cell_in_doubt_is_turned_and_its_views_count_alike():
             return inputs[given] if isinstance(given, list) else given[:, 0, 0]
 
     scorer = Scorer(Corners(), Corners(), lambda features: expit(features[:, 0]))
-    assert logit(scorer([0, 1, 2, 3])) == pytest.approx([-3, 8, 0, 4], abs=1e-3)
+    assert logit(scorer([0, 1, 2, 3])) == pytest.approx([1, 8, 0, 4], abs=1e-3)
 
 
 def test_a_score_does_not_depend_on_the_cells_beside_it(bundle, cells):
