@@ -5,14 +5,14 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from device_runtime.array_types import Array
-from device_runtime.model.cell_classes import parasite_scores
+from device_runtime.model.cell_classes import CellClass, parasite_scores
 from device_runtime.model.clutter import discounted
 from device_runtime.model.head import Head
 
 SUSPICIOUS = 0.2
 """From this score, a cell is worth a second thought, though it may be far from a flag."""
-_NEAR_THRESHOLD = (0.85, 0.99)  # Two views seldom differ by enough to matter beyond these.
-_MAY_BE_BLURRED = (SUSPICIOUS, 0.985)
+_NEAR_THRESHOLD = (0.9, 0.995)  # Two views seldom differ by enough to matter beyond these.
+_MAY_BE_BLURRED = (SUSPICIOUS, 0.99)
 _TOO_CLUTTERED = 1  # The discount from which a field is not sharpened.
 _LEAST_SHARPENING = 0.3
 
@@ -45,15 +45,17 @@ def seen_carefully(
 
 
 def _steadied(view: View, head: Head, rows: Array, discount: float, sharpening: float) -> Sight:
-    """Where chance could decide a flag, a cell's features are the mean of two views."""
+    """Two views' mean, where chance could decide a flag, or whether a white cell is listed."""
     seen = view(rows, sharpening)
-    if len(near := _within(seen, discount, *_NEAR_THRESHOLD)):
+    white = seen.outputs[:, CellClass.WHITE_CELL] >= 0.5 if seen.outputs.ndim == 2 else False
+    low, high = _NEAR_THRESHOLD
+    if len(near := _within(seen, discount, np.where(white, SUSPICIOUS, low), high)):
         turned = view(rows[near], sharpening, upside_down=True)
         seen.features[near] = (seen.features[near] + turned.features) / 2
         seen.outputs[near] = head(seen.features[near])
     return seen
 
 
-def _within(seen: Sight, discount: float, low: float, high: float) -> Array:
+def _within(seen: Sight, discount: float, low: Array | float, high: float) -> Array:
     scores = discounted(parasite_scores(seen.outputs), discount)
     return np.flatnonzero((low <= scores) & (scores < high))

@@ -43,7 +43,7 @@ def test_which_cells_the_first_look_passes_on(bundle):
 
 def test_only_a_cell_near_the_threshold_is_turned_and_its_views_count_alike():
     """Each stand-in cell has its log-odds upright and upside down in opposite corners."""
-    views = [(1, 9), (8, 0), (2, -2), (3, 5)]
+    views = [(1, 9), (8, 0), (3, -3), (3, 5)]
     inputs = np.array([[[a, 0], [0, b]] for a, b in views], np.float32)[..., None]
 
     class Corners:

@@ -18,7 +18,7 @@ MAX_SINGLE_CELL_RATE = 0.0075  # Of which some are parasites that the labels mis
 MAX_CLEAN_FIELD_RATE = 0.003  # Validation has so few cells that a lower one would rest on two.
 LOWEST = 0.5
 _LEAST_FIELDS = 10
-CLEARS_BELOW = 0.2
+CLEARS_BELOW = 0.3
 """If a parasite or platelet is less likely at first look, an ordinary cell gets no close look."""
 
 
