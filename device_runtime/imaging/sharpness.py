@@ -19,7 +19,7 @@ _DIAMETER = 56
 _ACROSS = np.linspace(-0.25, 0.25, 29)
 # Averaging along a rim removes noise, and none of its sharpness.
 _ALONG = np.array([-0.04, 0, 0.04])
-_SHARP_RIM, _SOFT_RIM, _MOST_SHARPENING = 0.092, 0.118, 2.6
+_SHARP_RIM, _SOFT_RIM, _MOST_SHARPENING = 0.092, 0.118, 3.2
 _RING_DETAIL = (0.02, 0.046)  # In diameters. What is finer, in a soft picture, is noise.
 
 

@@ -13,7 +13,7 @@ SUSPICIOUS = 0.2
 """From this score, a cell is worth a second thought, though it may be far from a flag."""
 _NEAR_THRESHOLD = (0.9, 0.995)  # Two views seldom differ by enough to matter beyond these.
 _MAY_BE_BLURRED = (SUSPICIOUS, 0.99)
-_TOO_CLUTTERED = 1  # The discount from which a field is not sharpened.
+_TOO_CLUTTERED = 2  # The discount from which a field is not sharpened.
 _LEAST_SHARPENING = 0.3
 
 

@@ -94,11 +94,11 @@ def test_sharpening_only_raises_scores_and_spares_a_cluttered_field(bundle, infe
             return np.abs(np.diff(inputs[..., 1])).mean(axis=(1, 2))[:, None]
 
     def gains(slope, discount):
-        scorer = Scorer(bundle.scorer.preprocessing, Detail(), lambda x: expit(2 + slope * x[:, 0]))
+        scorer = Scorer(bundle.scorer.preprocessing, Detail(), lambda x: expit(3 + slope * x[:, 0]))
         plain = replace(cells, sharpening=0)
         seen, unaided = (scorer.look(x, discount=discount).scores for x in (cells, plain))
         return seen - unaided
 
     assert (gains(slope=1, discount=0) > 0).all()
     assert not gains(slope=-1, discount=0).any()
-    assert not gains(slope=1, discount=1).any()
+    assert not gains(slope=1, discount=2).any()

@@ -53,13 +53,13 @@ def test_enlarged_infected_cells_are_found(bundle):
     assert len(match_boxes(found, truth)) == len(truth)
 
 
-def test_four_in_five_enlarged_infected_cells_are_flagged(bundle):
+def test_nine_in_ten_enlarged_infected_cells_are_flagged(bundle):
     flagged = drawn = 0
     for pixels, truth in map(with_older_stages, range(2, 12)):
         screened = screen_field(bundle, pixels)
         flagged += len(match_boxes(screened.boxes[screened.flagged], truth))
         drawn += len(truth)
-    assert flagged >= 0.8 * drawn
+    assert flagged >= 0.9 * drawn
 
 
 def test_a_large_round_field_gives_boxes_in_the_full_picture(bundle):
