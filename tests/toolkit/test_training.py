@@ -113,18 +113,22 @@ def test_the_hubs_weights_fill_the_whole_network():
 def test_an_interrupted_extraction_resumes(cells):
     labelled, seen = load_cells([str(cells)]), []
 
-    def extract(inputs, fail_after=np.inf):
-        if len(seen) >= fail_after:
-            raise InterruptedError
+    preprocessing = Preprocessing("unit_rgb", 8)
+
+    def extract(inputs):
         seen.extend(inputs)
         return inputs.mean(axis=(1, 2))
 
-    preprocessing = Preprocessing("unit_rgb", 8)
+    def extract_forty(inputs):  # By content, since threads take the batches in any order.
+        if np.array_equal(inputs[:1], preprocessing([labelled[40].pixels()])):
+            raise InterruptedError
+        return extract(inputs)
+
     with pytest.raises(InterruptedError):
-        cached_features(labelled, preprocessing, lambda inputs: extract(inputs, 40), "resuming")
+        cached_features(labelled, preprocessing, extract_forty, "resuming")
     seen.clear()
     features = cached_features(labelled, preprocessing, extract, "resuming")
-    assert len(seen) <= len(labelled) - 30
+    assert len(seen) == len(labelled) - 40
     assert features == pytest.approx(
         preprocessing([cell.pixels() for cell in labelled]).mean(axis=(1, 2))
     )
