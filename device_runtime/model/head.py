@@ -49,7 +49,7 @@ def linear_weights(source: str) -> Array:
     count = 1 + max(map(int, re.findall(r"input\[([0-9]+)\]", source)), default=-1)
     if count > MAX_LINEAR_FEATURES:
         raise BundleError(f"the head takes over {MAX_LINEAR_FEATURES:,} features")
-    anywhere = 3 * np.cos(np.arange(count) ** 2)
+    anywhere = 3 * np.cos(np.arange(count) ** 2)  # `np.random` is slow to import.
     points = np.column_stack([np.eye(count, count + 1), anywhere])
     values = np.array([term(list(points)) + np.zeros(count + 2) for term in _compile_terms(source)])
     slopes, constants = values[:, :count] - values[:, count, None], values[:, count]

@@ -9,7 +9,7 @@ import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.imaging.outlines import RAYS
-from device_runtime.model.cell_classes import PARASITES, CellClass
+from device_runtime.model.cell_classes import CellClass
 from device_runtime.model.leftovers import RADIUS
 from device_runtime.synthetic.canvas import log_uniform, wobble
 from toolkit.datasets.parasites import ParasiteCrop
@@ -20,7 +20,6 @@ from toolkit.recipes.field.specimens import SURE_MARGIN, Kind, Pool, Specimen, T
 
 RING = Truth((CellClass.RING,), 0.02, SURE_MARGIN)
 OLDER = Truth((CellClass.OLDER_STAGE,), 0.01, SURE_MARGIN)
-GROWING = Truth(tuple(PARASITES), 0.02, SURE_MARGIN)
 PLATELET = Truth((CellClass.PLATELET,))
 _CLEAN = (CellClass.HEALTHY, CellClass.ARTEFACT)
 _BANK_SIZE = 1500

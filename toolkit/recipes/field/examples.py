@@ -9,15 +9,15 @@ from device_runtime.array_types import Array
 from device_runtime.imaging.close_ups import CloseUps
 from device_runtime.model.cell_classes import PARASITES, CellClass
 from toolkit.recipes.field import paintings
-from toolkit.recipes.field.composing import GROWING, OLDER, PLATELET, RING, Composer, Diet, Painter
+from toolkit.recipes.field.composing import OLDER, PLATELET, RING, Composer, Diet, Painter
 from toolkit.recipes.field.photographing import Example, photograph
-from toolkit.recipes.field.specimens import Kind, Truth
+from toolkit.recipes.field.specimens import SURE_MARGIN, Kind, Truth
 
 _ARTEFACT, _WHITE_CELL = Truth((CellClass.ARTEFACT,), 0.005), Truth((CellClass.WHITE_CELL,))
 _PAINTED: list[tuple[float, Painter, Truth]] = [
     (2, paintings.open_ring, RING),
     (1.5, paintings.amoeboid, Truth(tuple(PARASITES), 0.01)),
-    (2, paintings.half_grown, GROWING),
+    (2, paintings.half_grown, Truth(tuple(PARASITES), 0.02, SURE_MARGIN)),
     (1.5, paintings.coarsely_stippled, OLDER),
     (0.8, paintings.segmenter, OLDER),
     (3, paintings.mature, OLDER),
