@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+import cv2
 import joblib
 import numpy as np
 
@@ -70,9 +71,8 @@ def write_field_model(folder: Path, fields: Sequence[Path]) -> float:
         found = finder(view)
         grains = np.ceil(np.multiply(view.picture.size, finder.diameter / found.diameter / GRAIN))
         width, height = (GRAIN * grains).astype(int).tolist()
-        lights[f"field {number}"] = paired(relative_light(view, (width, height), (GRAIN,) * 4))[
-            None
-        ]
+        light = cv2.LUT(*relative_light(view, (width, height), (GRAIN,) * 4))
+        lights[f"field {number}"] = paired(light)[None]
         suspects = find_suspects(view, found, bundle.manifest.thin_rules or ThinRules())
         seen = surroundings_of(view, found, suspects.outlines)[np.unique(suspects.rows)]
         close += list(bundle.scorer.preprocessing(seen)) if len(seen) else []

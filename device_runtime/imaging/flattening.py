@@ -44,10 +44,10 @@ def levels_of(density: Array) -> Array:
     return np.rint((BACKGROUND + 6) * np.exp(-density) - 6).clip(0, 255).astype(np.uint8)
 
 
-def padded_stain(levels: Array, grain: int) -> Array:
+def padded_stain(levels: Array, grain: int, table: Array = STAIN_OF_LEVEL) -> Array:
     """A network's input, with background added below and to the right to multiples of `grain`."""
     below, right = (-side % grain for side in levels.shape[:2])
     padded = cv2.copyMakeBorder(
         levels, 0, below, 0, right, cv2.BORDER_CONSTANT, value=3 * (BACKGROUND,)
     )
-    return cv2.LUT(padded, STAIN_OF_LEVEL)
+    return cv2.LUT(padded, table)

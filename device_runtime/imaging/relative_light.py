@@ -29,8 +29,11 @@ def above_typical(density: Array, typical: Array) -> Array:
 
 def relative_light(
     view: LitView, size: tuple[int, int], margins: tuple[int, int, int, int]
-) -> Array:
-    """`above_typical` at (width, height), by table. Bare glass fills the margins and the unlit."""
+) -> tuple[Array, Array]:
+    """Levels at (width, height), and the table that makes them `above_typical`.
+
+    Bare glass fills the margins and the unlit.
+    """
     lamp = levels_of(view.glass).clip(1, 255)
     lamps = cv2.resize(np.rint(lamp).astype(np.uint8), size)
     levels = cv2.divide(view.picture.resized(size), lamps, scale=_GLASS)
@@ -39,4 +42,4 @@ def relative_light(
     levels = cv2.copyMakeBorder(levels, *margins, cv2.BORDER_CONSTANT, value=3 * (_GLASS,))
     usual = lamp[len(lamp) // 2, len(lamp) // 2]
     density = np.log((usual + 8) / (_LEVELS * usual / _GLASS + 8))
-    return cv2.LUT(levels, above_typical(density, view.typical)[:, None])
+    return levels, above_typical(density, view.typical)[:, None]

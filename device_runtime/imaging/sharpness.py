@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from device_runtime.array_types import Array
-from device_runtime.imaging.density import OPTICAL_DENSITY
+from device_runtime.imaging.density import density_of, green_of
 from device_runtime.imaging.illumination import LitView, sample_at
 from device_runtime.imaging.outlines import RAYS, Outlines, directions
 from device_runtime.imaging.quantiles import median, quantile
@@ -37,15 +37,14 @@ def rim_widths(view: LitView, cells: Outlines, diameter: float) -> RimWidths:
     height, width = view.pixels.shape[:2]
     zoom = min(1, _DIAMETER / diameter)
     size = round(width * zoom), round(height * zoom)
-    green = cv2.resize(cv2.extractChannel(view.picture.at_least(size).pixels, 1), size)
-    density = cv2.LUT(green, OPTICAL_DENSITY)
+    green = cv2.resize(green_of(view.picture.at_least(size).pixels), size).astype(np.float32)
     # Points are complex numbers here: (along, across, cells, rays).
     outwards = directions(RAYS) @ (1, 1j)
     rims = (cells.centres @ (1, 1j))[:, None] + cells.rays * outwards
     offsets = diameter * (_ACROSS + 1j * _ALONG[:, None])[..., None, None] * outwards
     places = (zoom * rims).astype(np.complex64) + (zoom * offsets).astype(np.complex64)
     points = places.view(np.float32).reshape(-1, rims.size, 2)
-    profiles = sample_at(density, points).reshape(places.shape).mean(axis=0)
+    profiles = density_of(sample_at(green, points).reshape(places.shape).mean(axis=0))
 
     middle = len(_ACROSS) // 2
     heights = profiles[:middle].max(axis=0) - profiles[middle:].min(axis=0)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from device_runtime.array_types import Array
+from device_runtime.imaging.density import green_of
 
 _LEAST_DEPTH = 1.5
 _SQUARE = 25
@@ -22,7 +23,7 @@ class Specks:
     @classmethod
     def of(cls, levels: Array, most: int | None = None) -> Self:
         """Those of a flattened picture."""
-        green = cv2.pyrDown(cv2.extractChannel(levels, 1)).astype(np.float32)
+        green = cv2.pyrDown(green_of(levels)).astype(np.float32)
         near = cv2.GaussianBlur(green, (5, 5), 1)
         depth = cv2.blur(near, (7, 7)) - near
         peaks = (depth >= cv2.dilate(depth, np.ones((7, 7), np.uint8))) & (depth > _LEAST_DEPTH)
@@ -38,11 +39,10 @@ def edge_widths(levels: Array, centres: Array, groups: Array) -> Array:
     That is in pixels, and in the worst of four directions.
     A width is a speck's depth over its steepest slope, which does not depend on the stain.
     """
-    green = cv2.extractChannel(levels, 1)
     rows, members = np.unique(groups, return_inverse=True)
     places = np.rint(centres[rows]).tolist()
-    squares = [cv2.getRectSubPix(green, (_SQUARE, _SQUARE), xy) for xy in places]
-    smooth = cv2.GaussianBlur(np.vstack(squares).astype(np.float32), (0, 0), 0.8)
+    squares = [cv2.getRectSubPix(levels, (_SQUARE, _SQUARE), xy) for xy in places]
+    smooth = cv2.GaussianBlur(green_of(np.vstack(squares)).astype(np.float32), (0, 0), 0.8)
     inner = smooth.reshape(-1, _SQUARE, _SQUARE)[:, 3:-3, 3:-3]
     ordered = np.sort(inner.reshape(len(rows), -1))
     depths = ordered[:, int(0.8 * ordered.shape[1])] - ordered[:, 0]

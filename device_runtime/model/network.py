@@ -71,15 +71,19 @@ class Network:
         with self._interpreter() as interpreter:
             return any(op["op_name"] == "DELEGATE" for op in interpreter._get_ops_details())
 
-    def __call__(self, batch: Array) -> Array:
-        """Map real-valued inputs (n, height, width, channels) to float32 outputs."""
+    def quantised(self, values: Array) -> Array:
+        """As the network takes them. Where a table gives the inputs, this is cheaper on that."""
         scale, zero = self._input["quantization"]
-        if scale:
-            rows = batch.reshape(-1, batch.shape[-2] * batch.shape[-1])
-            # One pass that scales, rounds and saturates.
-            batch = cv2.addWeighted(rows, 1 / scale, rows, 0, zero, dtype=cv2.CV_8S).reshape(
-                batch.shape
-            )
+        if not scale or values.dtype == np.int8:
+            return values
+        rows = values.reshape(len(values), -1)
+        # One pass that scales, rounds and saturates.
+        rows = cv2.addWeighted(rows, 1 / scale, rows, 0, zero, dtype=cv2.CV_8S)
+        return rows.reshape(values.shape)
+
+    def __call__(self, batch: Array) -> Array:
+        """Map inputs (n, height, width, channels), real or `quantised`, to float32 outputs."""
+        batch = self.quantised(batch)
         with self._interpreter() as interpreter:
             if interpreter.tensor(self._input["index"])().shape != batch.shape:
                 interpreter.resize_tensor_input(self._input["index"], batch.shape)

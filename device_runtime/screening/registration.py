@@ -62,7 +62,8 @@ class FieldRegister:
 
     def add(self, number: int, pattern: Pattern) -> None:
         self._fields[number], self._latest = pattern.points, number
-        new = np.sort(_described(pattern.patches, number), order="key")
+        new = _described(pattern.patches, number)
+        new = new[np.argsort(new["key"], kind="stable")]
         start, end = len(self._keys), len(self._keys) + len(new)
         if end > len(self._patches):
             self._patches = np.resize(self._patches, end + end // 4)

@@ -72,5 +72,8 @@ def _favourites(shifts: Array) -> list[complex]:
 
 
 def _evidence(place: Place, laid: Place) -> float:
-    gaps, _ = nearest_of(place.landmarks, laid.landmarks)
-    return evidence_of(gaps[(gaps < _SAME) | (laid.depths(place.landmarks) > _EDGE)], free=1)
+    depths = laid.depths(place.landmarks)
+    if not (near := depths > -_SAME).any():
+        return 0
+    gaps, _ = nearest_of(place.landmarks[near], laid.landmarks)
+    return evidence_of(gaps[(gaps < _SAME) | (depths[near] > _EDGE)], free=1)

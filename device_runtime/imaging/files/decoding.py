@@ -54,14 +54,14 @@ def _upright(pixels: Array, orientation: int) -> Array:
 
 
 def _as_array(image: Image.Image) -> Array:
-    """A large one goes in strips, since Pillow holds two copies of what it hands to numpy."""
-    if image.width * image.height <= _LARGE_PIXELS:
-        return np.asarray(image)
+    """In strips, since Pillow makes two copies. It keeps four bytes a pixel, and packs slowly."""
     pixels = np.empty((image.height, image.width, 3), np.uint8)
     rows = max(1, _STRIP_PIXELS // image.width)
     for top in range(0, image.height, rows):
         bottom = min(top + rows, image.height)
-        pixels[top:bottom] = np.asarray(image.crop((0, top, image.width, bottom)))
+        strip = image.crop((0, top, image.width, bottom)).tobytes("raw", "RGBX")
+        padded = np.frombuffer(strip, np.uint8).reshape(bottom - top, -1, 4)
+        cv2.cvtColor(padded, cv2.COLOR_RGBA2RGB, pixels[top:bottom])
     return pixels
 
 

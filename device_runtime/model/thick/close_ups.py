@@ -20,13 +20,14 @@ def cut_spots(levels: Array, centres: Array, odds: Array, side: int) -> Array:
     """
     close_ups, step = np.empty((len(centres), side, side, 4), np.uint8), SPAN / side
     for close_up, corner in zip(close_ups, centres - (SPAN + 1 - step) / 2, strict=True):
-        close_up[..., :3] = cv2.warpAffine(
+        colours = cv2.warpAffine(
             levels,
             np.column_stack([np.eye(2) * step, corner]),
             (side, side),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderValue=3 * (BACKGROUND,),
         )
+        cv2.cvtColor(colours, cv2.COLOR_RGB2RGBA, close_up)
     close_ups[..., 3] = _ODDS.searchsorted(odds / ODDS_UNIT).clip(0, 255)[:, None, None]
     return close_ups
 

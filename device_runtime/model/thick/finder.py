@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from device_runtime.array_types import Array
-from device_runtime.imaging.flattening import padded_stain
+from device_runtime.imaging.flattening import STAIN_OF_LEVEL, padded_stain
 from device_runtime.model.network import ODDS_SCALE, Network, paired
 from device_runtime.model.thick.rules import ThickRules
 from device_runtime.model.thick.scout import Scout
@@ -57,7 +57,7 @@ class ThickFinder:
         return read_spots(maps, PARASITE, self.rules), read_spots(maps, WHITE_CELL, self.rules)
 
     def maps(self, levels: Array) -> Array:
-        stain = padded_stain(levels, GRAIN)
+        stain = padded_stain(levels, GRAIN, self.network.quantised(STAIN_OF_LEVEL))
         return in_tiles(lambda tile: self.network(paired(tile)), stain, STRIDE, _MAX_TILE)
 
 

@@ -152,7 +152,8 @@ class CellFinder:
         right, bottom = (margin + -side % margin for side in size)
         margins, stretch = (margin, bottom, margin, right), np.divide((width, height), size)
         if network.output_size > 3 + RAYS:
-            light = relative_light(view, size, margins)
+            levels, table = relative_light(view, size, margins)
+            light = cv2.LUT(levels, network.quantised(table))
             maps = in_tiles(lambda tile: network(paired(tile)), light, STRIDE, _MAX_TILE)
             odds = cv2.blur(maps[..., -1] * np.float32(ODDS_SCALE * TEMPERATURE), (SMOOTHING,) * 2)
             rows, columns = (slice(margin // STRIDE, (margin + x) // STRIDE) for x in size[::-1])

@@ -5,6 +5,7 @@ import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.counting.films import Film
+from device_runtime.imaging.density import green_of
 from device_runtime.imaging.previews import shrink
 
 _STRONG = {Film.THIN: 0.98, Film.THICK: 0.998}
@@ -13,7 +14,7 @@ _STRONG = {Film.THIN: 0.98, Film.THICK: 0.998}
 
 def focus_level(pixels: Array, film: Film = Film.THIN) -> float:
     """From 0 to 1: how much steeper the strong edges are than when blurred on purpose."""
-    green: Array = shrink(cv2.extractChannel(pixels, 1), 640).astype(np.float32)
+    green: Array = shrink(green_of(pixels), 640).astype(np.float32)
     green = cv2.GaussianBlur(green, (0, 0), 0.8)
     # The dark rim of a round field of view is sharp whatever the focus on the film.
     lit = cv2.erode((green > 0.15 * green.max()).astype(np.uint8), np.ones((15, 15), np.uint8)) > 0

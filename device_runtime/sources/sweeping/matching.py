@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from device_runtime.array_types import Array
+from device_runtime.imaging.density import green_of
 from device_runtime.imaging.previews import shrink
 
 _DETAIL_SIDE, _PATTERN_SIDE = 640, 160
@@ -24,7 +25,7 @@ class Glimpse:
 
     def __init__(self, pixels: Array) -> None:
         self.size = np.array(pixels.shape[1::-1])
-        self._green = shrink(cv2.extractChannel(pixels, 1), _DETAIL_SIDE)
+        self._green = shrink(green_of(pixels), _DETAIL_SIDE)
         size = np.rint(self.size * _PATTERN_SIDE / self.size.max()).astype(int).clip(8).tolist()
         small = cv2.resize(self._green, size, interpolation=cv2.INTER_AREA).astype(np.float32)
         # An eyepiece's dark rim is sharp whatever the focus, and stays put when the slide moves.

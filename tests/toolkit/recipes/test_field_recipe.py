@@ -125,7 +125,7 @@ def test_the_finder_is_taught_on_what_the_device_will_show_it(bundle, infected):
     notebook.show(surroundings_of(view, found, found.outlines)[np.array([middle])].close_ups(80))
     notebook.answer(np.zeros((1, len(CellClass))))
     zoom = DIAMETER / found.diameter
-    light = relative_light(view, (round(800 * zoom), round(600 * zoom)), (0, 0, 0, 0))
+    light = cv2.LUT(*relative_light(view, (round(800 * zoom), round(600 * zoom)), (0, 0, 0, 0)))
     centre = found.outlines.centres[middle] * zoom - 0.5
     on_device = cv2.getRectSubPix(light, (lessons.SIDE, lessons.SIDE), centre.tolist())
     in_training = notebook.lessons().inputs[0] / lessons.LEVELS
