@@ -22,8 +22,7 @@ from device_runtime.model.calibration import rates_in_use
 from device_runtime.rejections import Reason
 from device_runtime.reports.fields import require_readable
 from device_runtime.reports.rejections import word_error, word_rejection
-from device_runtime.reports.slide_figures import main_figures
-from device_runtime.reports.slide_wording import describe
+from device_runtime.reports.slide_wording import describe, main_figures
 from device_runtime.screening import field, slide
 from device_runtime.screening.summary import FieldSummary
 from device_runtime.sources.files import list_slide, views_in, views_of
@@ -126,7 +125,7 @@ def screen_field(bundle: Bundle, picture: AnyPicture) -> FieldResult:
     except RejectionError as error:
         error.args = (f"{named}: {word_error(error)}",)
         raise
-    return _field_result(FieldSummary.of(named.label, screened))
+    return _field_result(bundle, FieldSummary.of(named.label, screened))
 
 
 def screen_slide(
@@ -156,7 +155,7 @@ def screen_slide(
     )
     figures = main_figures(result)
     return SlideResult(
-        fields=list(map(_field_result, screened.fields)),
+        fields=[_field_result(bundle, found) for found in screened.fields],
         text=describe(result).as_text(),
         **{name: figures.get(name) for name in _FIGURES},  # type: ignore[arg-type]
     )
@@ -194,7 +193,7 @@ def _named(picture: AnyPicture, number: int) -> NamedPicture:
     return NamedPicture(name, np.ascontiguousarray(picture))
 
 
-def _field_result(found: FieldSummary) -> FieldResult:
+def _field_result(bundle: Bundle, found: FieldSummary) -> FieldResult:
     if found.reason:
         return FieldResult(found.file, [], found.reason.reason, word_rejection(found.reason))
     columns = (column.tolist() for column in (found.scores, found.flagged, found.repeats))
@@ -202,4 +201,4 @@ def _field_result(found: FieldSummary) -> FieldResult:
         map(Cell, map(tuple, found.boxes.tolist()), *columns, found.stages, found.likeliest)
     )
     white = map(WhiteCell, map(tuple, found.white_boxes.tolist()), found.white_repeats.tolist())
-    return FieldResult(found.file, cells, white_cells=list(white) if found.by_white_cells else None)
+    return FieldResult(found.file, cells, white_cells=[*white] if bundle.by_white_cells else None)

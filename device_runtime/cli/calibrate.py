@@ -41,7 +41,7 @@ def calibrate(
         tallies[str(folder)] = Tally.of(slide.review)
         for field in slide.fields:
             if field.reason:
-                click.echo(field_line(field), err=True)
+                click.echo(field_line(field, bundle.film), err=True)
     rate, size = calibration.calibrate(bundle, tallies, data_dir), calibration.USUAL_SLIDE
     for name, tally in tallies.items():
         click.echo(f"{name}: {tally.flagged} flagged of {tally.cells:,} cells")

@@ -53,7 +53,7 @@ def doctor(
     prepare_for_threads()
     load = cache(partial(load_bundle, bundle_path, Film.THIN))
     findings = list(check_software(load, data_dir))
-    findings.append(check_thick_bundle(options.bundle_path_for(Film.THICK, None, "")))
+    findings.append(check_thick_bundle(options.bundle_in_environment(Film.THICK)))
     if not software_only:
         with closing(LiveFeed(choose_camera(camera))) as feed:
             findings += check_hardware(feed, data_dir, RESERVED_BYTES)

@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
+from click.decorators import FC
 
 from device_runtime.counting.films import Film
 from device_runtime.counting.thin_film import AIM_RANGE
 from device_runtime.errors import SmearkitError
 from device_runtime.system import files
 
-THICK_BUNDLE_VARIABLE = "SMEARKIT_THICK_BUNDLE"
+BUNDLE_VARIABLES = {Film.THIN: "SMEARKIT_BUNDLE", Film.THICK: "SMEARKIT_THICK_BUNDLE"}
 PATH = click.Path(path_type=Path)
 FILE = click.Path(path_type=Path, dir_okay=False)
 FOLDER = click.Path(path_type=Path, file_okay=False)
@@ -21,7 +22,7 @@ bundle = click.option(
     "--bundle",
     "bundle_path",
     type=FILE,
-    envvar="SMEARKIT_BUNDLE",
+    envvar=BUNDLE_VARIABLES[Film.THIN],
     help="A bundle from `smearkit export`.  [default: the one shipped]",
 )
 film = click.option(
@@ -73,14 +74,20 @@ camera = click.option(
 )
 
 
-def bundle_path_for(
-    film: str | None, given: Path | None, option: str = "bundle_path"
-) -> Path | None:
-    """What `--bundle` names. `SMEARKIT_BUNDLE` is for thin films, and thick ones have their own."""
-    source = click.get_current_context().get_parameter_source(option)
-    if film != Film.THICK or source == click.ParameterSource.COMMANDLINE:
-        return given
-    return Path(path) if (path := os.environ.get(THICK_BUNDLE_VARIABLE)) else None
+def thick_bundle(help_text: str) -> Callable[[FC], FC]:
+    variable = BUNDLE_VARIABLES[Film.THICK]
+    return click.option("--thick-bundle", type=FILE, envvar=variable, help=help_text)
+
+
+def bundle_path_for(film: str | None, given: Path | None) -> Path | None:
+    """What `--bundle` names, or else the film's own variable."""
+    source = click.get_current_context().get_parameter_source("bundle_path")
+    return given if source == click.ParameterSource.COMMANDLINE else bundle_in_environment(film)
+
+
+def bundle_in_environment(film: str | None) -> Path | None:
+    path = os.environ.get(BUNDLE_VARIABLES[Film(film or Film.THIN)])
+    return Path(path) if path else None
 
 
 def refuse_options(why: str, *names: str) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from device_runtime.cli import options
-from device_runtime.counting.films import Film
+from device_runtime.counting.films import FACTS, Film
 from device_runtime.counting.thin_film import RED_CELL_RANGE, Settings
 from device_runtime.model.bundle import load_bundle
 from device_runtime.model.calibration import rates_in_use
@@ -53,8 +53,7 @@ def screen(
     data_dir: Path,
 ) -> None:
     """Screen one slide: its pictures or their folder, a video, or a stitched scan."""
-    if film == Film.THICK:
-        options.refuse_options("goes with a thin film", "target_cells")
+    options.refuse_options("goes with a thin film", *FACTS[Film(film)].unused_settings)
     prepare_for_threads()
     files = list_slide(paths, across_folders=one_slide)
     for path in files.skipped:
@@ -71,11 +70,11 @@ def screen(
         # Field by field, so that a long slide's JSON is never in memory at once.
         click.echo(f'{{"slide": {json.dumps(slide_json(result))},\n "bundle": {json.dumps(about)},')
         for number, field in enumerate(slide.fields):
-            click.echo(("," if number else ' "fields": [') + json.dumps(field_json(field)))
+            click.echo(("," if number else ' "fields": [') + json.dumps(field_json(field, film)))
         click.echo(f'],\n "skipped": {json.dumps(list(map(str, files.skipped)))}}}')
     else:
         for field in slide.fields:
-            click.echo(click.format_filename(field_line(field)))
+            click.echo(click.format_filename(field_line(field, film)))
         click.echo(f"\n{describe(result).as_text()}")
     if report:
         from device_runtime.reports.slide_page import slide_report

@@ -20,11 +20,8 @@ from device_runtime.system.machine import pi_model
     "--stage", metavar="PORT", help="The serial port of a Sangaboard that moves the stage."
 )
 @options.bundle
-@click.option(
-    "--thick-bundle",
-    type=options.FILE,
-    envvar=options.THICK_BUNDLE_VARIABLE,
-    help="The bundle for thick films, loaded when it is first needed.  [default: the thick model]",
+@options.thick_bundle(
+    "The bundle for thick films, loaded when it is first needed.  [default: the thick model]"
 )
 @options.data_dir
 @click.option(

@@ -1,11 +1,13 @@
-"""The two blood films that a sample is read on, and the result of either."""
+"""The two blood films that a sample is read on, and how the work on each differs."""
 
+from collections.abc import Callable
 from enum import StrEnum, auto
+from typing import NamedTuple
 
-from device_runtime.counting.rates import ErrorRates
+from device_runtime.counting.ranking import OPENING
 from device_runtime.counting.reviewing.review import Review
-from device_runtime.counting.thick_film import ThickResult, ThickTally, judge_thick_film
-from device_runtime.counting.thin_film import Settings, SlideResult, Tally, judge_slide
+from device_runtime.counting.thick_film import ThickResult, ThickTally, WhiteCount
+from device_runtime.counting.thin_film import SlideResult, Tally
 
 Result = SlideResult | ThickResult
 
@@ -15,17 +17,21 @@ class Film(StrEnum):
     THICK = auto()
 
 
-def judge(
-    tally: Tally | ThickTally | None,
-    review: Review,
-    rates: ErrorRates,
-    settings: Settings,
-    red_cells_per_ul: float | None = None,
-    white_cells_per_ul: float | None = None,
-) -> Result:
-    """A thin film needs no `tally`, since its review holds all its counts."""
-    if isinstance(tally, ThickTally):
-        return judge_thick_film(
-            tally, settings, white_cells_per_ul, red_cells_per_ul, review, rates
-        )
-    return judge_slide(review, rates, settings, red_cells_per_ul)
+class Facts(NamedTuple):
+    tally: Callable[[Review, float, WhiteCount, bool], Tally | ThickTally]  # As `ThickTally.of`.
+    shown_cells: tuple[int, int]  # The least and the most that a report shows.
+    lost_looks: int = 0  # As `Review` takes them.
+    unused_settings: tuple[str, ...] = ()
+    blank_columns: tuple[str, ...] = ()  # Of the register.
+
+
+FACTS = {
+    Film.THIN: Facts(lambda review, *_: Tally.of(review), shown_cells=(OPENING, 300)),
+    Film.THICK: Facts(
+        ThickTally.of,
+        shown_cells=(2 * OPENING, 2 * OPENING),
+        lost_looks=48,  # More fields in the middle of a review must not double its length.
+        unused_settings=("target_cells",),
+        blank_columns=("cells", "flagged"),  # A sum of these columns is one of red cells.
+    ),
+}

@@ -1,7 +1,7 @@
 """From parasites and white cells to a thick film's result. docs/results.md has the rules."""
 
 import math
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from msgspec import Struct
@@ -14,7 +14,7 @@ from device_runtime.counting.ranking import OPENING, slide_score
 from device_runtime.counting.rates import ErrorRates
 from device_runtime.counting.reviewing.plan import looks_left
 from device_runtime.counting.reviewing.review import LEAST_SHARE_FOUND, Review
-from device_runtime.counting.thin_film import USUAL_RED_CELLS_PER_UL, Outcome, Settings
+from device_runtime.counting.thin_film import USUAL_RED_CELLS_PER_UL, Outcome, PerUl, Settings
 from device_runtime.counting.verdicts import Verdict
 
 USUAL_WHITE_CELLS_PER_UL = 8000
@@ -26,8 +26,6 @@ MAX_TARGET_WHITE_CELLS = 3000
 STANDARD = Standard(
     least_stain=1.2, stained_share=0.25, most_blur=0.75, ranks_in_spite_of_flaws=False
 )
-LOST_LOOKS_COUNTED = 48
-"""The rules ask for more fields in the middle of a review, and that must not double its length."""
 _TOO_MANY_PER_WHITE_CELL, _TOO_MANY_AT_LEAST = 10, 200
 _TRUE_PER_PROPOSED = 0.5, 1.5
 """How many white cells there may be for each that the model counts, where nobody has checked."""
@@ -96,7 +94,7 @@ class ThickTally(Struct, frozen=True, kw_only=True):
     called_too_many: bool = False  # By the operator.
 
     @classmethod
-    def of(cls, review: Review, fields: float, white: WhiteCount, *, crowded: bool = False) -> Self:
+    def of(cls, review: Review, fields: float, white: WhiteCount, crowded: bool = False) -> Self:
         """A field that overlaps another is a fraction of one."""
         counts, left = review.counts, looks_left(review)
         telling = counts.keys() - {Verdict.NOT_PARASITE} or (not left and counts.total() >= OPENING)
@@ -155,10 +153,16 @@ class ThickTally(Struct, frozen=True, kw_only=True):
     def too_many(self) -> bool:
         return self.is_past_counting or self._reaches(_TOO_MANY_PER_WHITE_CELL * self.white_cells)
 
+    def judge(
+        self, review: Review, rates: ErrorRates, settings: Settings, red: PerUl, white: PerUl
+    ) -> "ThickResult":
+        return judge_thick_film(self, settings, white, red, review, rates)
+
 
 class ThickResult(Struct, frozen=True):
     """Codes and figures, as the records keep them. Densities follow from the patient's counts."""
 
+    film: ClassVar = "thick"
     outcome: Outcome
     tally: ThickTally
     settings: Settings
@@ -181,6 +185,10 @@ class ThickResult(Struct, frozen=True):
     @property
     def wants_blood(self) -> bool:
         return not (self.is_enough or self.tally.by_eye)
+
+    @property
+    def wants_checking(self) -> bool:
+        return bool(self.per_white_cell and self.tally.white.unchecked and not self.tally.by_eye)
 
     @property
     def is_heavy(self) -> bool:

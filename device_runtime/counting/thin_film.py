@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Self
+from typing import ClassVar, Self
 
 import msgspec
 import numpy as np
@@ -28,6 +28,7 @@ STANDARD = Standard(
 )
 _HEAVY_CELLS, _HEAVY_PARASITES = 1000, 200
 _UPHELD = 0.75
+PerUl = float | None  # A patient's count of cells, if it is known.
 
 
 class Outcome(StrEnum):
@@ -109,10 +110,18 @@ class Tally(msgspec.Struct, frozen=True):
     def is_confirmed(self) -> bool:
         return bool(self.parasites or self.gametocytes)
 
+    def judge(
+        self, review: Review, rates: ErrorRates, settings: Settings, red: PerUl, _white: PerUl
+    ) -> "SlideResult":
+        return judge_slide(review, rates, settings, red, self)
+
 
 class SlideResult(msgspec.Struct, frozen=True):
     """Codes and figures, as the records keep them. None means unknown; a blank is not a zero."""
 
+    film: ClassVar = "thin"
+    too_many: ClassVar = False  # Infected red cells can always be counted,
+    wants_checking: ClassVar = False  # and nobody need check the count of the others.
     outcome: Outcome
     tally: Tally
     settings: Settings
@@ -168,8 +177,9 @@ def judge_slide(
     rates: ErrorRates,
     settings: Settings | None = None,
     red_cells_per_ul: float | None = None,
+    tally: Tally | None = None,
 ) -> SlideResult:
-    tally, settings = Tally.of(review), settings or Settings()
+    tally, settings = tally or Tally.of(review), settings or Settings()
     red = red_cells_per_ul or USUAL_RED_CELLS_PER_UL
     hold_here = rates.across_laboratories or rates.calibrated
     limit = clean_limit(tally.cells, rates.false_flags) if hold_here and rates.false_flags else None

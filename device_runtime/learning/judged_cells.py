@@ -35,15 +35,15 @@ def judged_cells(
     judged: list[JudgedSlide] = []
     for slide in slides:
         progress(0)
-        if slide.film == bundle.film:
+        if slide.can_teach(bundle.film):
             judged += filter(None, [judged_slide(records, slide)])
 
     def look(job: tuple[Slide, JudgedField]) -> CellTable:
         slide, field = job
         view = lit_view(read_picture(records.fields.jpeg(field.id)).pixels)
-        cells, thick = records.fields.cell_map(field.id), records.fields.get(field.id).thick
-        diameter = thick.diameter if thick else float(np.median(cells.outlines.diameters))
-        seen = bundle.reader.recall(view, cells.boxes[field.cells] - (*view.origin, 0, 0), diameter)
+        cells = records.fields.cell_map(field.id)
+        boxes = cells.boxes[field.cells] - (*view.origin, 0, 0)
+        seen = bundle.reader.recall(view, boxes, cells.usual_diameter)
         return CellTable.of(seen, field.known, field.weights, slide_name(slide))
 
     jobs = _sampled(judged, set(seen_slides(bundle)))

@@ -54,7 +54,7 @@ def latest(slides: Iterable[Slide], count: int, film: Film) -> list[Slide]:
     by_station: dict[str, list[Slide]] = {}
     for slide in slides:
         drawn = slide.result and slide.result.drawn
-        if slide.film == film and slide.is_workable and not (slide.by_eye or drawn):
+        if slide.can_teach(film) and not drawn:
             own = by_station.setdefault(slide.station_id, [])
             own[:] = [*own, slide][-count:]
     aged = ((len(own) - n, slide) for own in by_station.values() for n, slide in enumerate(own))
@@ -65,13 +65,10 @@ def own_finished_slides(records: Records, count: int) -> list[Slide]:
     """The `latest` thin films that were read at this station's microscope, and still count."""
     query = (
         "SELECT * FROM slides WHERE station_id = ? AND finished_at IS NOT NULL "
-        "AND film = 'thin' AND NOT voided AND NOT set_aside ORDER BY number DESC LIMIT ?"
+        "AND film = ? AND NOT voided AND NOT set_aside ORDER BY number DESC LIMIT ?"
     )
-    return latest(
-        records.database.select(Slide, query, records.stations.own_id, count)[::-1],
-        count,
-        Film.THIN,
-    )
+    slides = records.database.select(Slide, query, records.stations.own_id, Film.THIN, count)
+    return latest(slides[::-1], count, Film.THIN)
 
 
 def judged_slide(records: Records, slide: Slide) -> JudgedSlide | None:

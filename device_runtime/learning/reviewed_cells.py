@@ -22,7 +22,7 @@ _CLASS_FOLDERS: dict[Verdict | None, str] = {
 
 def reviewed_cells(records: Records) -> Iterator[bytes]:
     """A zip of class folders for `smearkit train`. Names hold a random code and no typed text."""
-    slides = (x for x in records.slides.counted() if x.is_workable and x.film == Film.THIN)
+    slides = (x for x in records.slides.counted() if x.can_teach(Film.THIN))
     return zip_stream(member for slide in slides for member in _reviewed_in(records, slide))
 
 

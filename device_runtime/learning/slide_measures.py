@@ -26,12 +26,11 @@ def _stain(records: Records, field_id: int) -> Array:
 def measure_slide(records: Records, slide: Slide) -> SlideMeasures:
     """An unfinished review, or an unsure cell on a slide with no parasite, gives no rate."""
     assert slide.result
-    assert slide.result.thin
-    result = slide.result.thin
+    result = slide.result.result
     tally, false_flags, caught = result.tally, None, None
     scores: tuple[float, ...] = ()
-    if result.outcome in (Outcome.NONE_SEEN, Outcome.TOO_FEW_CELLS) and tally.cells >= MIN_CELLS:
-        false_flags = tally.flagged, tally.cells
+    if result.outcome in (Outcome.NONE_SEEN, Outcome.TOO_FEW_CELLS) and tally.blood >= MIN_CELLS:
+        false_flags = tally.flagged, tally.blood
     elif tally.parasites and not tally.looks_left:
         review = records.reviews.state(slide)
         weights = verdict_weights(review)[0] * review.parasites

@@ -14,6 +14,8 @@ from device_runtime.model.thin.finder import UNSTATED_DIAMETER
 from device_runtime.model.thin.rules import ThinRules
 
 FORMAT_VERSION = 3
+_USUAL_CLASSES = {Film.THIN: THIN_CLASSES, Film.THICK: THICK_CLASSES}
+_SUITED_METHODS = {Film.THIN: set(METHODS) - {SPOTS}, Film.THICK: {SPOTS}}
 
 
 class PreprocessingEntry(msgspec.Struct, frozen=True):
@@ -65,10 +67,10 @@ class Manifest(Provenance, frozen=True, kw_only=True):
     def classes(self) -> Classes:
         if self.head.kind != "softmax":
             return Classes()
-        return self.stated_classes or (THICK_CLASSES if self.film == Film.THICK else THIN_CLASSES)
+        return self.stated_classes or _USUAL_CLASSES[self.film]
 
     def __post_init__(self) -> None:
-        if (self.film == Film.THICK) != (self.preprocessing.method == SPOTS):
+        if self.preprocessing.method not in _SUITED_METHODS[self.film]:
             raise ValueError(f"its preprocessing does not suit a {self.film} film")
         if not 12 <= self.finder_diameter <= 32:
             raise ValueError(f"its finder's diameter, {self.finder_diameter}, is not from 12 to 32")

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from device_runtime.counting.films import Film, judge
+from device_runtime.counting.films import FACTS
 from device_runtime.counting.ranking import Ranking
 from device_runtime.counting.reviewing.review import Review
 from device_runtime.counting.tally_counter import tally_by_eye
-from device_runtime.counting.thick_film import ThickTally
-from device_runtime.counting.thin_film import Outcome
+from device_runtime.counting.thick_film import ThickTally, WhiteCount
+from device_runtime.counting.thin_film import Outcome, Tally
 from device_runtime.records.exchange.copies import Copies
 from device_runtime.records.slide import results
 from device_runtime.records.slide.corrections import Corrections, amendable
@@ -24,7 +24,7 @@ from device_runtime.records.slide.marks import Marks
 from device_runtime.records.slide.reviews import Reviews
 from device_runtime.records.slide.slides import Slides
 from device_runtime.records.slide.stale_views import require_as_seen
-from device_runtime.records.slide.white_cells import WhiteCells, count_white_cells
+from device_runtime.records.slide.white_cells import WhiteCells
 from device_runtime.records.store.changes import Kind, Stamp
 from device_runtime.records.store.database import Database
 from device_runtime.records.store.rows import Reading, Slide
@@ -35,19 +35,19 @@ from device_runtime.records.store.upgrading import upgrade_slides
 DRAWN_SOURCE = "demo"
 
 
-def _judged(slide: Slide, review: Review, thick: ThickTally | None, sources: list[str]) -> Reading:
+def _judged(slide: Slide, review: Review, tally: Tally | ThickTally, sources: list[str]) -> Reading:
     """`sources` are those of its counted fields."""
     rules, counts = slide.rules, (slide.red_cells_per_ul, slide.white_cells_per_ul)
     aim = slide.exclude_per_ul or rules.settings.exclude_per_ul
     settings = replace(rules.settings, exclude_per_ul=aim)
-    result = judge(thick, review, rules.rates_in_use, settings, *counts)
+    result = tally.judge(review, rules.rates_in_use, settings, *counts)
     return Reading.of(result, len(sources), DRAWN_SOURCE in sources)
 
 
 def _unknown(slide: Slide) -> Reading:
     """For a slide that came with neither its result nor its fields."""
-    thick = ThickTally() if slide.film == Film.THICK else None
-    result = _judged(slide, Review(Ranking(np.empty(0, int), 0), {}), thick, []).result
+    review, tally_of = Review(Ranking(np.empty(0, int), 0), {}), FACTS[slide.film].tally
+    result = _judged(slide, review, tally_of(review, 0, WhiteCount(), False), []).result
     return Reading.of(structs.replace(result, outcome=Outcome.REVIEW_NEEDED), 0, drawn=False)
 
 
@@ -73,23 +73,15 @@ class Records:
         with self.database.transaction():
             is_own, review = not review, review or self.reviews.state(slide)
             sources = [field.source for field in self.counted_cells.of(slide).fields.values()]
-            thick = self._thick_tally(slide, review) if slide.film == Film.THICK else None
-            reading = _judged(slide, review, thick, sources)
+            tally = (
+                tally_by_eye(slide.tally_keys)
+                if slide.by_eye
+                else FACTS[slide.film].tally(review, *self.white_cells.examined(slide.id))
+            )
+            reading = _judged(slide, review, tally, sources)
             if is_own and reading.result.tally.is_confirmed:
                 return structs.replace(reading, stages=self.reviews.confirmed_stages(slide))
         return reading
-
-    def _thick_tally(self, slide: Slide, review: Review) -> ThickTally:
-        if slide.by_eye:
-            return tally_by_eye(slide.tally_keys)
-        fields = list(self.white_cells.counted_fields(slide.id).values())
-        crowded = any(field.crowded for field in fields)
-        return ThickTally.of(
-            review,
-            self.white_cells.fields_read(slide.id),
-            count_white_cells(fields),
-            crowded=crowded,
-        )
 
     def worded_result(self, slide: Slide) -> dict[str, Any]:
         """A finished slide's result as it was reported, or an open slide's as it stands."""

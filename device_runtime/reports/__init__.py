@@ -13,5 +13,7 @@ __all__ = [
     "slide_wording",
     "spreadsheet",
     "statements",
+    "thick_film",
+    "thin_film",
     "track_record",
 ]

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from msgspec.structs import asdict
 
 from device_runtime.errors import SmearkitError
 from device_runtime.reports.rejections import word_rejection
+from device_runtime.reports.slide_wording import WORDING
 from device_runtime.screening.summary import FieldSummary
 
 
-def field_json(field: FieldSummary) -> dict[str, Any]:
+def field_json(field: FieldSummary, film: str) -> dict[str, Any]:
     return {
         "file": field.file,
         "accepted": field.reason is None,
@@ -21,57 +21,22 @@ def field_json(field: FieldSummary) -> dict[str, Any]:
         **({"repeat_of": field.repeat_of} if field.repeat_of else {}),
         **({"clarity": asdict(field.clarity)} if field.clarity else {}),
         **({"sharp_share": round(field.sharp_share, 2)} if field.sharp_share < 1 else {}),
-        **(_thick_json(field) if field.by_white_cells else _thin_json(field)),
+        **WORDING[film].field_json(field),
     }
 
 
-def _thick_json(field: FieldSummary) -> dict[str, Any]:
-    candidates = zip(field.boxes.tolist(), field.scores.tolist(), field.repeats, strict=True)
-    white_cells = zip(field.white_boxes.tolist(), field.white_repeats, field.white_cut, strict=True)
-    return {
-        "white_cell_diameter": field.diameter and round(field.diameter, 1),
-        "candidates": [
-            {"box": box, "score": round(score, 6)} | _if_repeat(repeat)
-            for box, score, repeat in candidates
-        ],
-        "white_cells": [
-            {"box": box} | _if_repeat(repeat) | ({"cut": True} if cut else {})
-            for box, repeat, cut in white_cells
-        ],
-    }
-
-
-def _if_repeat(repeat: bool) -> dict[str, Any]:
-    return {"repeat": True} if repeat else {}
-
-
-def _thin_json(field: FieldSummary) -> dict[str, Any]:
-    columns = (field.boxes, field.scores, field.flagged, field.repeats)
-    cells = [
-        {"box": box, "score": round(score, 6), "parasitized": flagged} | _if_repeat(repeat)
-        for box, score, flagged, repeat in zip(*(c.tolist() for c in columns), strict=True)
-    ]
-    for key, names in ("class", field.likeliest), ("stage", field.stages):
-        for cell, name in zip(cells, names, strict=True):
-            cell |= {key: name} if name else {}
-    return {"cells": cells}
-
-
-def field_counts(field: FieldSummary) -> str:
-    counted, repeats = ~field.repeats, field.repeats.sum()
-    counts = f"{counted.sum()} cells, {field.flagged[counted].sum()} flagged"
-    if field.by_white_cells:
-        counts = f"{np.sum(~field.white_repeats)} white cells, {counted.sum()} candidates"
-        repeats += field.white_repeats.sum()
+def field_counts(field: FieldSummary, film: str) -> str:
+    counts = WORDING[film].field_counts(field)
+    repeats = field.repeats.sum() + field.white_repeats.sum()
     if field.sharp_share < 1:
         counts += f" in the {field.sharp_share:.0%} of it that is sharp"
     return f"{counts}; {repeats} more are counted in another picture" if repeats else counts
 
 
-def field_line(field: FieldSummary) -> str:
+def field_line(field: FieldSummary, film: str) -> str:
     if field.reason:
         return f"{field.file}: not counted: {word_rejection(field.reason)}"
-    return f"{field.file}: {field_counts(field)}"
+    return f"{field.file}: {field_counts(field, film)}"
 
 
 def require_readable(fields: Sequence[FieldSummary]) -> None:

@@ -1,7 +1,6 @@
 """One self-contained, printable page for a slide screened from files."""
 
 from device_runtime.counting.films import Result
-from device_runtime.counting.thick_film import ThickResult
 from device_runtime.model.bundle import Bundle
 from device_runtime.reports.fields import field_counts
 from device_runtime.reports.pages import render_page
@@ -19,12 +18,12 @@ def slide_report(
 ) -> bytes:
     return render_page(
         "device_runtime.reports",
-        "thick_slide.html" if isinstance(result, ThickResult) else "slide.html",
+        f"{result.film}_slide.html",
         statement=describe(result),
         fields=slide.fields,
         cells=slide.shown_cells,
         field_counts=field_counts,
-        flagged=0 if isinstance(result, ThickResult) else result.tally.flagged,
+        flagged=result.tally.flagged,
         bundle=bundle,
         calibrated=calibrated,
         notice=notice,

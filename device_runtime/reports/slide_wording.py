@@ -2,26 +2,28 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Protocol
 
 from device_runtime.counting.clarity import Flaw
-from device_runtime.counting.exclusion import Help
-from device_runtime.counting.films import Result
+from device_runtime.counting.exclusion import Help, Progress
+from device_runtime.counting.films import Film, Result
 from device_runtime.counting.register import RapidTest, Register, Species, Stage
-from device_runtime.counting.thick_film import ThickResult
 from device_runtime.counting.thin_film import Outcome
 from device_runtime.counting.verdicts import Verdict
+from device_runtime.reports import thick_film, thin_film
 from device_runtime.reports.languages import N_, _
 from device_runtime.reports.register_wording import word_value
-from device_runtime.reports.slide_figures import figure_table, least_per_ul, main_figures
+from device_runtime.reports.slide_figures import Rows, least_per_ul
 from device_runtime.reports.statements import (
     DISCLAIMER,
     HEADLINES,
     Statement,
     about_density,
     at_least_density,
+    joined,
     rounded_density,
 )
+from device_runtime.screening.summary import FieldSummary
 
 DRAWN_NOTICE = N_("Drawn slide: these pictures were made by a program and show no patient's blood.")
 VERDICT_NAMES = {
@@ -32,7 +34,9 @@ VERDICT_NAMES = {
     None: N_("Not reviewed"),
 }
 SEVERE_KNOWLESI_PER_UL = 100_000
-_AS_A_THICK_FILM_PER_UL = 200
+_REVIEW_COUNTS = (
+    *("unreviewed", "parasites", "gametocytes", "unsure", "dismissed", "looks_left", "judged"),
+)
 _SAW_NOTHING = (Outcome.NONE_SEEN, Outcome.TOO_FEW_CELLS)
 _FLAWS = {
     Flaw.FAINT: (
@@ -44,6 +48,21 @@ _FLAWS = {
         N_("Focus with more care, and clean the objective."),
     ),
 }
+
+
+class Wording(Protocol):
+    """What each film says in its own way. A table's rows are in the order of the sum."""
+
+    def figures(self, result: Any, /) -> dict[str, Any]: ...
+    def table(self, result: Any, /) -> Rows: ...
+    def blood_counted(self, figures: dict[str, Any], /) -> str: ...
+    def blood_to_count(self, result: Any, /) -> str: ...
+    def limit(self, result: Any, register: Register, /) -> str: ...
+    def field_json(self, field: FieldSummary, /) -> dict[str, Any]: ...
+    def field_counts(self, field: FieldSummary, /) -> str: ...
+
+
+WORDING: dict[str, Wording] = {Film.THIN: thin_film, Film.THICK: thick_film}
 
 
 def describe(
@@ -63,20 +82,41 @@ def describe(
     flaw = result.progress and not result.tally.is_confirmed and result.progress.flaw
     flawed, mend = map(_, _FLAWS[flaw]) if flaw else ("", "")
     step = orders.get(result.progress.helps) if result.progress and result.progress.helps else None
+    rows = [(name, x) for name, x in WORDING[result.film].table(result) if isinstance(x, str)]
     return Statement(
         result.outcome,
         _("Gametocytes only") if _has_only_gametocytes(result) else _(HEADLINES[result.outcome]),
         _summary(result, register),
-        _joined(
-            *_findings(result, is_finished), flawed, not is_finished and mend, *orders.values()
-        ),
-        _joined(*_severity(result, is_finished), *notes) or None,
-        figure_table(result) + [(_("Stages confirmed"), ", ".join(counts))] * bool(counts),
-        _limit(result, register),
+        joined(*_findings(result, is_finished), flawed, not is_finished and mend, *orders.values()),
+        joined(*_severity(result, is_finished), *notes) or None,
+        rows + [(_("Stages confirmed"), ", ".join(counts))] * bool(counts),
+        WORDING[result.film].limit(result, register),
         _(DISCLAIMER),
         progress="" if is_finished else _progress(result),
-        next_step="" if is_finished else _joined(flawed, mend, step),
+        next_step="" if is_finished else joined(flawed, mend, step),
     )
+
+
+def main_figures(result: Result) -> dict[str, Any]:
+    """A thick film has all of a thin film's keys."""
+    progress = result.progress or Progress(result.target, result.is_enough)
+    return WORDING[result.film].figures(result) | {
+        "outcome": result.outcome,
+        "flagged": result.tally.flagged,
+        "slide_score": result.slide_score,
+        "density_per_ul": result.density_per_ul,
+        "at_least_per_ul": least_per_ul(result),
+        "detection_limit_per_ul": result.detection_limit_per_ul,
+        "exclude_per_ul": progress.aim_per_ul,
+        "count_complete": result.is_enough,
+        "helps": progress.helps,
+        "flaw": progress.flaw,
+    }
+
+
+def reviewed_figures(result: Result) -> dict[str, Any]:
+    counts = {name: getattr(result.tally, name, None) for name in _REVIEW_COUNTS}
+    return main_figures(result) | counts
 
 
 def slide_json(result: Result) -> dict[str, Any]:
@@ -85,23 +125,15 @@ def slide_json(result: Result) -> dict[str, Any]:
     return main_figures(result) | {name: getattr(statement, name) for name in texts}
 
 
-def _joined(*sentences: object) -> str:
-    return " ".join(one for one in sentences if one and isinstance(one, str))
-
-
-def _is_too_many(result: Result) -> bool:
-    return isinstance(result, ThickResult) and result.too_many
-
-
 def _has_only_gametocytes(result: Result) -> bool:
-    return bool(result.tally.gametocytes) and not (result.tally.parasites or _is_too_many(result))
+    return bool(result.tally.gametocytes) and not (result.tally.parasites or result.too_many)
 
 
 def _summary(result: Result, register: Register) -> str:
     if _has_only_gametocytes(result):
         return _("Malaria gametocytes alone were found, so a clinician should see this result.")
     if result.outcome == Outcome.PARASITES_CONFIRMED:
-        amount = _("too many to count") if _is_too_many(result) else _("not estimated")
+        amount = _("too many to count") if result.too_many else _("not estimated")
         if result.density_per_ul:
             amount = about_density(result.density_per_ul)
         elif least := least_per_ul(result):
@@ -140,7 +172,7 @@ def _findings(result: Result, is_finished: bool) -> list[str]:
     tally, sentences = result.tally, []
     if _has_only_gametocytes(result):
         sentences.append(_("The operator confirmed gametocytes, which stay out of the density."))
-    elif _is_too_many(result):
+    elif result.too_many:
         sentences.append(
             _("There are too many parasites to count on a thick film. Count the thin film.")
         )
@@ -185,27 +217,10 @@ def _orders(result: Result) -> dict[Help | None, str]:
     if result.progress and result.progress.helps == Help.PAGE:
         orders[Help.PAGE] = _("One more page of the review would help more than more blood.")
     elif not result.is_enough:
-        orders[Help.BLOOD] = _blood_to_count(result)
-    if isinstance(result, ThickResult) and result.per_white_cell and not result.tally.by_eye:
-        check = _("Checking the white cells in each field will narrow the interval.")
-        orders |= {None: check} if result.tally.white.unchecked else {}
+        orders[Help.BLOOD] = WORDING[result.film].blood_to_count(result)
+    if result.wants_checking:
+        orders[None] = _("Checking the white cells in each field will narrow the interval.")
     return orders
-
-
-def _blood_to_count(result: Result) -> str:
-    if not isinstance(result, ThickResult):
-        missing = result.target - result.tally.cells
-        return _("Count {count} more {count:cell|cells}.", count=missing)
-    tally = result.tally
-    return _joined(
-        _("White cells still to count: {count}.", count=result.target - tally.white_cells),
-        tally.white_per_field
-        and not tally.is_confirmed
-        and _(
-            "You may now press only Field read: each field counts as {count} white cells.",
-            count=round(tally.white_per_field),
-        ),
-    )
 
 
 def _progress(result: Result) -> str:
@@ -265,7 +280,7 @@ def _clinical_notes(result: Result, register: Register, stages: set[Stage]) -> l
         )
     density = result.density_per_ul or least_per_ul(result) or 0
     if Species.KNOWLESI in register.species and (
-        density > SEVERE_KNOWLESI_PER_UL or _is_too_many(result)
+        density > SEVERE_KNOWLESI_PER_UL or result.too_many
     ):
         notes.append(
             _(
@@ -274,46 +289,3 @@ def _clinical_notes(result: Result, register: Register, stages: set[Stage]) -> l
             )
         )
     return notes
-
-
-def _limit(result: Result, register: Register) -> str:
-    tally, excluded = result.tally, result.detection_limit_per_ul
-    repeat = _("One film cannot rule out malaria. Repeat it if the patient stays ill.")
-    if not isinstance(result, ThickResult):
-        if tally.is_confirmed:
-            return _(
-                "The model only ranks the cells. This result rests on the operator's verdicts."
-            )
-        is_tested = register.rapid_test in (RapidTest.POSITIVE, RapidTest.NEGATIVE)
-        is_deep = excluded and excluded <= _AS_A_THICK_FILM_PER_UL
-        return word_limit(result.tally.cells, excluded, repeat if is_tested or is_deep else "")
-    return _joined(
-        excluded
-        and _(
-            "Seeing no parasite beside {count} white {count:cell|cells} excludes only densities "
-            "above about {density} per µL.",
-            count=result.tally.white_cells,
-            density=rounded_density(excluded, math.ceil),
-        ),
-        not tally.is_confirmed and repeat,
-        _("Counted by eye, with no camera and no model.")
-        if result.tally.by_eye
-        else _(
-            "The model only ranks the candidates, and was never tested on a thick film "
-            "that is free of parasites."
-        ),
-    )
-
-
-def word_limit(cells: int, excluded_per_ul: float | None, then: str = "") -> str:
-    """Of a thin film."""
-    return _joined(
-        excluded_per_ul
-        and _(
-            "Seeing no parasite in {cells} {cells:cell|cells} excludes only densities above "
-            "about {density} per µL.",
-            cells=cells,
-            density=rounded_density(excluded_per_ul, math.ceil),
-        ),
-        then or _("A thick film or a rapid test is needed to exclude malaria."),
-    )

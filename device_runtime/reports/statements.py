@@ -11,6 +11,7 @@ DISCLAIMER = N_(
     "This is a screening aid for research, not a certified diagnostic device. "
     "Only a person names a species or confirms a stage."
 )
+REPEAT = N_("One film cannot rule out malaria. Repeat it if the patient stays ill.")
 HEADLINES = {
     Outcome.PARASITES_CONFIRMED: N_("Parasites confirmed"),
     Outcome.PARASITES_SUSPECTED: N_("Parasites suspected"),
@@ -40,6 +41,10 @@ class Statement:
         lines = [f"{self.headline} ({self.outcome})", self.summary, self.advice, self.warning]
         lines += [f"  {name + ':':<21} {value}" for name, value in self.figures]
         return "\n".join(filter(None, [*lines, self.limit, self.disclaimer]))
+
+
+def joined(*sentences: object) -> str:
+    return " ".join(one for one in sentences if one and isinstance(one, str))
 
 
 def about_density(per_ul: float) -> str:

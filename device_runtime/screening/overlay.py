@@ -54,9 +54,12 @@ def _mark_flag(picture: Array, box: Array, number: int) -> None:
 
 
 def cell_close_up(field: ScreenedField, index: int) -> bytes:
-    if field.white_view_boxes is None:
-        return close_up(field.view.pixels, field.view_boxes[index])
-    return thick_close_up(field.view.pixels, field.view_boxes[index], field.diameter)
+    white_diameter = 0 if field.white_view_boxes is None else field.diameter
+    return box_close_up(field.view.pixels, field.view_boxes[index], white_diameter)
+
+
+def box_close_up(pixels: Array, box: Array, white_diameter: float) -> bytes:
+    return thick_close_up(pixels, box, white_diameter) if white_diameter else close_up(pixels, box)
 
 
 def thick_close_up(pixels: Array, box: Array, diameter: float, side: int = 256) -> bytes:

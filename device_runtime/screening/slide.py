@@ -9,8 +9,7 @@ from itertools import chain
 import numpy as np
 
 from device_runtime.counting.census import Census, Sightings, white_cell_count
-from device_runtime.counting.films import Result, judge
-from device_runtime.counting.ranking import OPENING
+from device_runtime.counting.films import FACTS, Result
 from device_runtime.counting.rates import ErrorRates
 from device_runtime.counting.reviewing.review import Review
 from device_runtime.counting.thick_film import ThickTally, WhiteCount
@@ -25,8 +24,6 @@ from device_runtime.screening.slide_map import LEAST_SHARE_NEW, SlideMap
 from device_runtime.screening.summary import FieldSummary, Summarised, field_jobs
 from device_runtime.system.threads import available_cores, map_ahead
 
-_SHOWN_CELLS, _SHOWN_CANDIDATES = (OPENING, 300), (2 * OPENING, 2 * OPENING)
-
 
 @dataclass(frozen=True)
 class ScreenedSlide:
@@ -38,13 +35,9 @@ class ScreenedSlide:
     review: Review
 
     def judge(
-        self,
-        rates: ErrorRates,
-        settings: Settings,
-        red_cells_per_ul: float | None = None,
-        white_cells_per_ul: float | None = None,
+        self, rates: ErrorRates, settings: Settings, red_cells_per_ul: float | None = None
     ) -> Result:
-        return judge(self.tally, self.review, rates, settings, red_cells_per_ul, white_cells_per_ul)
+        return self.tally.judge(self.review, rates, settings, red_cells_per_ul, None)
 
 
 def screen_slide(
@@ -64,8 +57,8 @@ def screen_slide(
 
 def count_once(bundle: Bundle, summaries: Iterable[Summarised]) -> ScreenedSlide:
     """One slide, from what `field_jobs` gave for each of its fields."""
-    places, census = SlideMap(), Census()
-    gallery = Gallery(census, *(_SHOWN_CANDIDATES if bundle.by_white_cells else _SHOWN_CELLS))
+    places, census, facts = SlideMap(), Census(), FACTS[bundle.film]
+    gallery = Gallery(census, *facts.shown_cells)
     fields: list[FieldSummary] = []
     sightings: dict[int, Sightings] = {}
     white_sightings: list[tuple[int, bool]] = []
@@ -95,11 +88,8 @@ def count_once(bundle: Bundle, summaries: Iterable[Summarised]) -> ScreenedSlide
     for number, seen in sightings.items():  # Later fields may have taken its cells over.
         fields[number - 1] = _as_counted(census, number, seen, fields)
     review = Review(census.ranking, {})
-    if not bundle.by_white_cells:
-        return ScreenedSlide(fields, Tally.of(review), gallery.cells, review)
     white = WhiteCount(unchecked=white_cell_count(white_sightings))
-    crowded = any(one.crowded for one in fields)
-    tally = ThickTally.of(review, fields_read, white, crowded=crowded)
+    tally = facts.tally(review, fields_read, white, any(one.crowded for one in fields))
     return ScreenedSlide(fields, tally, gallery.cells, review)
 
 

@@ -49,7 +49,6 @@ class FieldSummary:
     repeats: Array = field(default_factory=lambda: np.empty(0, bool))
     classes: Array = field(default_factory=lambda: np.empty((0, 0)))
     kinds: Classes = field(default_factory=Classes)
-    by_white_cells: bool = False  # Whether those measure its blood, and its cells are candidates.
     white_boxes: Array = field(default_factory=lambda: np.empty((0, 4), int))
     white_repeats: Array = field(default_factory=lambda: np.empty(0, bool))
     white_cut: Array = field(default_factory=lambda: np.empty(0, bool))
@@ -72,9 +71,8 @@ class FieldSummary:
             repeats=np.zeros_like(screened.flagged),
             classes=screened.classes.astype(np.float32),
             kinds=screened.kinds,
-            by_white_cells=white is not None,
             white_boxes=np.empty((0, 4), int) if white is None else white,
-            white_repeats=np.zeros(0 if white is None else len(white), bool),
+            white_repeats=np.zeros(len(screened.white_cut), bool),
             diameter=screened.diameter * screened.reduction,
             white_cut=screened.white_cut,
             sharp_share=screened.sharp_share,
@@ -120,7 +118,7 @@ def summarise_field(
         reason, readable = error.rejection, isinstance(error, FieldRejectedError)
     except Exception as error:
         reason, readable = Rejection(Reason.FAILED, {"cause": repr(error)[:200]}), False
-    return FieldSummary(view.name, reason, readable, by_white_cells=bundle.by_white_cells), None
+    return FieldSummary(view.name, reason, readable), None
 
 
 def is_too_wide(bundle: Bundle, view: View, rejection: Rejection) -> bool:

@@ -59,7 +59,7 @@ class FieldAdder:
             census = self._records.counted_cells.of(self.slide).census
             if known.covered_by and not census.is_improved_by(seen):
                 raise FieldRejectedError(Reason.ALREADY_COUNTED, field=known.covered_by)
-            is_long = not bundle.by_white_cells and len(census.ranking) > FULLY_STORED_CELLS
+            is_long = len(census.ranking) > FULLY_STORED_CELLS
             detailed = census.within_reach(seen) if is_long else None
             stored = StoredField.of(found, place, known, detailed)
             repeats = len(seen.cells) - census.new_cells(seen)
@@ -84,7 +84,6 @@ class FieldAdder:
         fields = self._records.fields
         (numbers, boxes), stored = fields.sightings(field), fields.place(field.id)
         place = Place.decode(stored) if stored else Place.of_cells(boxes)
-        white = [x.number for x in field.thick.white_cells] if field.thick else []
-        found = np.array([number for number in white if number is not None], int)
+        found = np.array([x.number for x in field.white_cells if x.number is not None], int)
         self._map.add(field.number, place, Identified(numbers, found))
         self._first_of_place[field.number] = field.place

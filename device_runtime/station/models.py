@@ -3,6 +3,7 @@
 import io
 import logging
 import threading
+from collections.abc import Callable
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
@@ -10,10 +11,11 @@ from pathlib import Path
 import msgspec
 
 from device_runtime.counting.films import Film
+from device_runtime.counting.rates import ErrorRates
 from device_runtime.errors import BundleError, SmearkitError
 from device_runtime.model.bundle import Bundle, load_bundle, open_bundle
 from device_runtime.records.store.database import Database, StorageError
-from device_runtime.records.store.rows import Slide
+from device_runtime.records.store.rows import Slide, SlideEntry
 from device_runtime.refusals import Refusal
 from device_runtime.reports.languages import _
 from device_runtime.system.files import write_atomically
@@ -130,6 +132,14 @@ class Models:
             raise SmearkitError(
                 _("The thick-film model cannot be used ({cause}). Count by eye.", cause=error)
             ) from error
+
+    def for_new_slide(
+        self, entry: SlideEntry, own_rates: Callable[[Bundle], ErrorRates]
+    ) -> tuple[Bundle | None, ErrorRates]:
+        """The station measures its `own_rates` on thin films alone."""
+        if entry.film == Film.THIN:
+            return (bundle := self.in_use), own_rates(bundle)
+        return (None, ErrorRates()) if entry.by_eye else (self.thick, self.thick.rates)
 
     def of_slide(self, slide: Slide) -> Bundle | None:
         """The one that it was started with, if this station still has that."""

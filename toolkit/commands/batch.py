@@ -60,12 +60,7 @@ def _output(
 @click.option("--each-file", is_flag=True, help="Every picture is a slide by itself, as a scan is.")
 @options.film
 @options.bundle
-@click.option(
-    "--thick-bundle",
-    type=options.FILE,
-    envvar=options.THICK_BUNDLE_VARIABLE,
-    help="For the thick films of a study with both.  [default: the thick model]",
-)
+@options.thick_bundle("For the thick films of a study with both.  [default: the thick model]")
 @options.threads
 @options.as_json
 @options.target_cells

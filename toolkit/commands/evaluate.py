@@ -1,3 +1,4 @@
+import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -39,7 +40,6 @@ from toolkit.evaluation.thick_measuring import measure_thick, thick_lines
     "bundle_paths",
     type=options.FILE,
     multiple=True,
-    envvar="SMEARKIT_BUNDLE",
     help="Repeat it to compare bundles with the first.  [default: the one shipped]",
 )
 @options.film_of_bundle
@@ -65,8 +65,8 @@ def evaluate(
     """Measure bundles on single cells, labelled or negative fields, or a station's backups."""
     if not (paths or negatives):
         raise SmearkitError("name the data to measure on")
-    named = (options.bundle_path_for(film, path, "bundle_paths") for path in bundle_paths or [None])
-    bundles = [load_bundle(path, film) for path in named]
+    listed = os.environ.get(options.BUNDLE_VARIABLES[Film(film or Film.THIN)], "").split(os.pathsep)
+    bundles = [load_bundle(path or None, film) for path in bundle_paths or listed]
     for bundle in bundles:
         bundle.require_film(bundles[0].film)
     stations, others = sort_out_records(paths)

@@ -16,11 +16,8 @@ from export.flashing.writing import SHEET, carry_out, plan_flash
     envvar="SMEARKIT_BUNDLE",
     help="A bundle from `smearkit export`.  [default: the card's own, or else the field model]",
 )
-@click.option(
-    "--thick-bundle",
-    type=options.FILE,
-    envvar=options.THICK_BUNDLE_VARIABLE,
-    help="The same for thick films.  [default: the card's own, or else the thick model]",
+@options.thick_bundle(
+    "The same for thick films.  [default: the card's own, or else the thick model]"
 )
 @click.option(
     "--wifi-country", metavar="CC", help="Open a hotspot, under this country's radio rules."

@@ -42,9 +42,7 @@ _YES_OR_NO = {"true": True, "false": False}
 
 def read_entry(form: Mapping[str, Any]) -> SlideEntry:
     values = read_values({name: form.get(name) for name in FORM_NAMES})
-    values["film"] = values["film"] or (Film.THICK if values["by_eye"] else Film.THIN)
-    if values["by_eye"] and values["film"] != Film.THICK:
-        raise SmearkitError(_("Only a thick film can be counted by eye here."))
+    values["film"] = SlideEntry.film_for(values["film"], by_eye=values["by_eye"])
     require_consistent(values)
     return SlideEntry.of(values)
 

@@ -1,5 +1,7 @@
 """A slide's fields, their pictures, and the files that they came from."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from device_runtime.array_types import Array
@@ -99,10 +101,12 @@ class Fields:
         self._database.execute(query, QuestionState.OUTDATED, slide_id, QuestionState.WAITING)
 
     def cell_map(self, field_id: int) -> CellMap:
-        query = "SELECT width, height, cells FROM pictures WHERE field_id = ?"
-        return CellMap.from_row(
-            *only(self._database.execute(query, field_id), _("There is no such picture."))
+        query = (
+            "SELECT width, height, cells, json_extract(thick, '$.diameter') "
+            "FROM pictures JOIN fields ON fields.id = field_id WHERE field_id = ?"
         )
+        *row, white = only(self._database.execute(query, field_id), _("There is no such picture."))
+        return replace(CellMap.from_row(*row), white_diameter=white or 0)
 
     def jpeg(self, field_id: int) -> bytes:
         """At the size that its cell map gives, even if it is stored small."""

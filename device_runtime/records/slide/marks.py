@@ -8,7 +8,7 @@ import numpy as np
 from device_runtime.counting.verdicts import Verdict, by_weight, read_call
 from device_runtime.errors import SmearkitError
 from device_runtime.imaging.files.pictures import read_picture
-from device_runtime.imaging.previews import close_up, evened
+from device_runtime.imaging.previews import evened
 from device_runtime.records.slide.entries import moment
 from device_runtime.records.slide.fields import COUNTED, Fields
 from device_runtime.records.slide.slides import Slides
@@ -18,7 +18,7 @@ from device_runtime.records.store.database import Database, NotFoundError, only
 from device_runtime.records.store.rows import Look, Mark, QuestionState, Slide
 from device_runtime.records.store.trail import Trail
 from device_runtime.reports.languages import _
-from device_runtime.screening.overlay import thick_close_up
+from device_runtime.screening.overlay import box_close_up
 
 _MARKS = (
     "SELECT marks.id, field_id, number AS field_number, cell, x, y, diameter, score, flagged, "
@@ -81,12 +81,11 @@ class Marks:
         self, field_id: int, x: float, y: float, diameter: float, stored: bytes = b""
     ) -> bytes:
         """In even light. It is cut from the field's picture unless one is `stored`."""
-        field, thick = self._fields.jpeg(field_id), self._fields.get(field_id).thick
+        field, white = self._fields.jpeg(field_id), self._fields.cell_map(field_id).white_diameter
         if not (cut := stored):
             box = np.array([x, y, 0, 0]) + np.array([-0.55, -0.55, 1.1, 1.1]) * diameter
-            pixels = read_picture(field).pixels
-            cut = thick_close_up(pixels, box, thick.diameter) if thick else close_up(pixels, box)
-        return evened(cut, field, (x, y), thick.diameter if thick else diameter)
+            cut = box_close_up(read_picture(field).pixels, box, white)
+        return evened(cut, field, (x, y), white or diameter)
 
     def on_cell(self, field_id: int, cell: int) -> int:
         """The id of that cell's mark, which is made if there is none."""
@@ -166,10 +165,9 @@ class Marks:
         with self._database.transaction():
             cells = self._fields.cell_map(field_id)
             cells.require_inside(x, y)
-            thick = self._fields.get(field_id).thick
-            least = _FINGERTIP * thick.diameter if thick else 0
+            least = _FINGERTIP * cells.white_diameter
             if (cell := cells.cell_at(x, y, least)) is None:
-                diameter = least or float(np.median(cells.outlines.diameters))
+                diameter = least or cells.usual_diameter
                 mark_id = self._on_unfound_cell(field_id, x, y, diameter, len(cells.scores))
             else:
                 mark_id = self.on_cell(field_id, cell)

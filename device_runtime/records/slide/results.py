@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from device_runtime.counting.thin_film import USUAL_RED_CELLS_PER_UL
 from device_runtime.records.store.rows import Reading, Slide
 from device_runtime.reports.languages import _
-from device_runtime.reports.slide_figures import reviewed_figures, word_density
-from device_runtime.reports.slide_wording import describe, word_limit
+from device_runtime.reports.slide_wording import describe, reviewed_figures
+from device_runtime.reports.thin_film import word_density, word_limit
 
 
 def figures_of(reading: Reading) -> dict[str, Any]:

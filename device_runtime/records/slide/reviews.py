@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import msgspec
 
-from device_runtime.counting.films import Film
+from device_runtime.counting.films import FACTS
 from device_runtime.counting.register import Stage
 from device_runtime.counting.reviewing.plan import next_page
 from device_runtime.counting.reviewing.review import Answer, Review
-from device_runtime.counting.thick_film import LOST_LOOKS_COUNTED
 from device_runtime.counting.verdicts import Verdict, by_weight, read_call
 from device_runtime.errors import SmearkitError
 from device_runtime.records.slide.counted_cells import CensusCache, CountedCells
@@ -192,5 +191,5 @@ def _review(
     slide: Slide, counted: CountedCells, cells: dict[int, _Cell], unfound: list[Mark]
 ) -> Review:
     answers = {number: cell.answer for number, cell in cells.items()}
-    lost = LOST_LOOKS_COUNTED if slide.film == Film.THICK else 0
+    lost = FACTS[slide.film].lost_looks
     return Review(counted.census.ranking, answers, (x.verdict for x in unfound if x.verdict), lost)

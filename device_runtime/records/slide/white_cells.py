@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from device_runtime.counting.census import white_cell_count
 from device_runtime.counting.thick_film import FIRST_TARGET, WhiteCount
 from device_runtime.errors import SmearkitError
-from device_runtime.records.slide.fields import COUNTED, Fields
+from device_runtime.records.slide.fields import Fields
 from device_runtime.records.slide.slides import Slides
 from device_runtime.records.slide.stale_views import StaleViewError
 from device_runtime.records.store.database import Database
@@ -25,16 +25,38 @@ class WhiteCells:
     def __init__(self, database: Database, slides: Slides, fields: Fields) -> None:
         self._database, self._slides, self._fields = database, slides, fields
 
+    def _thick_fields(self, slide_id: int) -> list[tuple[Field, ThickField]]:
+        """In order. Always read afresh, since the operator corrects them."""
+        query = "SELECT * FROM fields WHERE slide_id = ? AND thick IS NOT NULL ORDER BY number"
+        return [(x, x.thick) for x in self._database.select(Field, query, slide_id) if x.thick]
+
     def counted_fields(self, slide_id: int) -> dict[int, ThickField]:
-        """By field id, in order. Always read afresh, since the operator corrects them."""
-        query = f"SELECT * FROM fields WHERE {COUNTED} ORDER BY number"
-        return {x.id: x.thick for x in self._database.select(Field, query, slide_id) if x.thick}
+        """By field id."""
+        return {x.id: thick for x, thick in self._thick_fields(slide_id) if not x.discarded}
+
+    def examined(self, slide_id: int) -> tuple[float, WhiteCount, bool]:
+        """The fields read, their white cells, and whether any was crowded."""
+        fields = list(self.counted_fields(slide_id).values())
+        return self.fields_read(slide_id), _count(fields), any(x.crowded for x in fields)
 
     def standing(self, field: Field) -> list[WhiteCell]:
         """The field's own, as the operator's word in any field has left them."""
-        assert field.thick
         struck = _struck(self.counted_fields(field.slide_id).values())
-        return [replace(x, struck=x.struck or x.number in struck) for x in field.thick.white_cells]
+        return [replace(x, struck=x.struck or x.number in struck) for x in field.white_cells]
+
+    def as_shown(self, field: Field) -> dict[str, object]:
+        """What a field's picture shows of its white cells."""
+        if not field.thick:
+            return {}
+        counted = self.counted_fields(field.slide_id)
+        earlier = {x.number for n in counted if n < field.id for x in counted[n].white_cells}
+        earlier.discard(None)
+        cells = [
+            {"x": x.x, "y": x.y, "struck": x.struck}
+            | {"added": x.number is None, "repeat": x.number in earlier}
+            for x in self.standing(field)
+        ]
+        return {"white_cells": cells, "white_cell_diameter": field.thick.diameter}
 
     def check(self, field_id: int, points: Sequence[Point], seen: int | None = None) -> None:
         """The operator's word on where all of a field's white cells are, in the stored picture.
@@ -63,20 +85,19 @@ class WhiteCells:
 
     def _restore_elsewhere(self, field: Field, kept: set[int | None]) -> None:
         """The latest word on a cell stands in each field that shows it."""
-        for other in self._fields.of_slide(field.slide_id):
-            if other.thick and kept & _struck([other.thick]):
+        for other, thick in self._thick_fields(field.slide_id):
+            if kept & _struck([thick]):
                 cells = tuple(
-                    replace(cell, struck=False) if cell.number in kept else cell
-                    for cell in other.thick.white_cells
+                    replace(x, struck=False) if x.number in kept else x for x in thick.white_cells
                 )
-                thick = replace(other.thick, white_cells=cells)
-                self._database.update("fields", other.id, {"thick": thick})
+                restored = replace(thick, white_cells=cells)
+                self._database.update("fields", other.id, {"thick": restored})
 
     def fields_read(self, slide_id: int) -> float:
         """A place that was discarded and captured again counts as it did at first, and once."""
-        fields = self._fields.of_slide(slide_id)
-        places = {field.place for field in fields if not field.discarded}
-        return sum(x.thick.new_share for x in fields if x.thick and x.number in places)
+        fields = self._thick_fields(slide_id)
+        places = {x.place for x, _thick in fields if not x.discarded}
+        return sum(thick.new_share for x, thick in fields if x.number in places)
 
 
 def _as_pointed_at(field: ThickField, points: Sequence[Point]) -> tuple[WhiteCell, ...]:
@@ -96,7 +117,7 @@ def _struck(fields: Iterable[ThickField]) -> set[int | None]:
     return {cell.number for field in fields for cell in field.white_cells if cell.struck}
 
 
-def count_white_cells(fields: Sequence[ThickField]) -> WhiteCount:
+def _count(fields: Sequence[ThickField]) -> WhiteCount:
     struck, found, proposed = _struck(fields), set[int](), set[int]()
     added = early = 0
     for field in fields:

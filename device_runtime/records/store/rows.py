@@ -12,8 +12,10 @@ from device_runtime.counting.register import Register, Stage
 from device_runtime.counting.thick_film import ThickResult
 from device_runtime.counting.thin_film import Outcome, Settings, SlideResult
 from device_runtime.counting.verdicts import Verdict
+from device_runtime.errors import SmearkitError
 from device_runtime.records.store.versions import Version
 from device_runtime.rejections import Rejection
+from device_runtime.reports.languages import _
 
 
 class Rules(Struct, frozen=True):
@@ -70,6 +72,12 @@ class SlideEntry(Struct, frozen=True):
     @classmethod
     def of(cls, values: dict[str, Any]) -> Self:
         return convert(values | {"register": convert(values, Register)}, cls)
+
+    @staticmethod
+    def film_for(given: Film | None, *, by_eye: bool) -> Film:
+        if by_eye and given == Film.THIN:
+            raise SmearkitError(_("Only a thick film can be counted by eye here."))
+        return given or (Film.THICK if by_eye else Film.THIN)
 
     @property
     def values(self) -> dict[str, Any]:
@@ -130,6 +138,10 @@ class Slide(Struct, frozen=True):
     def is_workable(self) -> bool:
         """Whether all its fields, cells and verdicts are here."""
         return not (self.lacks_pictures or self.version.salvaged)
+
+    def can_teach(self, film: Film) -> bool:
+        """Whether it has pictures from which that film's model could learn."""
+        return self.film == film and self.is_workable and not self.by_eye
 
     @property
     def is_examined(self) -> bool:
@@ -194,6 +206,17 @@ class Field(Struct, frozen=True):
     def place(self) -> int:
         """The number of the first field that showed this place on a thick film."""
         return (self.thick and self.thick.takes_place_of) or self.number
+
+    @property
+    def white_cells(self) -> tuple[WhiteCell, ...]:
+        return self.thick.white_cells if self.thick else ()
+
+    @property
+    def white_cell_figures(self) -> dict[str, int]:
+        if not self.thick:
+            return {}
+        count = sum(not cell.struck for cell in self.white_cells)
+        return {"white_cell_count": count, "white_cells_checked": self.thick.checked}
 
     @property
     def identity(self) -> tuple[int, int, str]:

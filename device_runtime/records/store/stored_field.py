@@ -1,5 +1,6 @@
 """A screened field as the records keep it: one JPEG, its cells, and close-ups of its flags."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from device_runtime.imaging.previews import close_up, encode_jpeg, shrink
 from device_runtime.model.cell_classes import Classes
 from device_runtime.model.reader import box_centres
 from device_runtime.records.store.light_pictures import Patches, small_picture
-from device_runtime.records.store.rows import ThickField, WhiteCell
+from device_runtime.records.store.rows import Mark, ThickField, WhiteCell
 from device_runtime.reports.languages import _
 from device_runtime.screening.field import ScreenedField
 from device_runtime.screening.overlay import shaded
@@ -56,6 +57,7 @@ class CellMap:
     dusty: tuple[int, ...] = ()  # As `Sightings` has them.
     sharp_part: Corners = ()  # Empty if all of it counts.
     patches: Patches | None = None  # If the picture is stored small.
+    white_diameter: float = 0  # A thick film's scale, which its field's row holds.
 
     def as_row(self) -> dict[str, Any]:
         table = np.column_stack([self.scores, self.outlines.centres, self.outlines.diameters])
@@ -85,6 +87,15 @@ class CellMap:
         if self.classes is None or cell >= len(self.classes):
             return None
         return self.kinds.stages(self.classes[cell : cell + 1])[0]
+
+    @property
+    def usual_diameter(self) -> float:
+        """Of the cells that measure its blood."""
+        return self.white_diameter or float(np.median(self.outlines.diameters))
+
+    def red_cell_sizes(self, marks: Iterable[Mark]) -> dict[int, float | None]:
+        """By mark id. A thick film has no red cells."""
+        return {x.id: self.size_among_neighbours(x.cell) for x in marks if not self.white_diameter}
 
     def size_among_neighbours(self, cell: int) -> float | None:
         """Its diameter over the median of the nearest cells'. None if too few were found."""
@@ -140,7 +151,7 @@ class StoredField:
         seen: Identified | None = None,
         detailed: Array | None = None,
     ) -> Self:
-        """If only some cells are to be `detailed` (n,), the rest of the picture is stored small.
+        """A thin film's picture is stored small if only some cells are to be `detailed` (n,).
 
         Then, as on a thick film, close-ups are cut from the picture when they are shown.
         """
@@ -158,8 +169,8 @@ class StoredField:
         cells = CellMap(width, height, found.scores, outlines, found.classes, *more)
         flags, thick = np.flatnonzero(found.flagged).tolist(), None
         close_ups = dict.fromkeys(flags, b"")
-        if detailed is not None:
-            diameter = float(typical * zoom)
+        diameter = float(typical * zoom)
+        if white is None and detailed is not None:
             cells = replace(
                 cells, patches=Patches.cut(stored, outlines.centres[detailed], diameter)
             )
@@ -174,7 +185,6 @@ class StoredField:
                 centres.tolist(), seen.white_cells.tolist(), found.white_cut.tolist(), strict=True
             )
             white_cells = tuple(WhiteCell(x, y, number, cut=cut) for (x, y), number, cut in rows)
-            diameter = float(found.diameter * zoom)
             thick = ThickField(
                 diameter, white_cells, seen.new_share, seen.takes_place_of, found.crowded
             )

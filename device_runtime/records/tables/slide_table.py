@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from device_runtime.counting.films import Film
+from device_runtime.counting.films import FACTS
 from device_runtime.records.records import Records
 from device_runtime.records.slide.cases import case_of
 from device_runtime.records.slide.results import at_blood_counts, figures_of
@@ -43,8 +43,7 @@ def slide_rows(records: Records, slides: Iterable[Slide]) -> Iterator[dict[str, 
         for unit in "percent", "per_ul":
             ends = row.get(f"interval_{unit}") or (None, None)
             row[f"interval_low_{unit}"], row[f"interval_high_{unit}"] = ends
-        if slide.film == Film.THICK:  # A sum of these columns is one of red cells.
-            row["cells"] = row["flagged"] = None
+        row |= dict.fromkeys(FACTS[slide.film].blank_columns)
         row |= {
             "id": slide.number,
             "case": cases[slide.sample_uid] if slide.is_counted else slide.uid,

@@ -7,6 +7,7 @@ from device_runtime.records.slide.search import slides_of_sample
 from device_runtime.records.store.rows import Slide
 from device_runtime.reports.languages import _, day, day_and_time
 from device_runtime.reports.register_wording import word_film, word_patient
+from device_runtime.reports.slide_wording import WORDING
 from device_runtime.reports.statements import about_density, at_least_density
 
 
@@ -63,13 +64,9 @@ def slide_line(records: Records, slide: Slide) -> dict[str, Any]:
 
 def copy_line(records: Records, copy: Slide) -> dict[str, Any]:
     """Copies began alike, so this tells how each one ended."""
-    figures = records.figures(copy)
-    white_cells = figures.get("white_cells")
     when = joined(
         day_and_time(copy.finished_at) if copy.finished_at else _("open"),
-        _("{count} {count:cell|cells}", count=figures["cells"])
-        if white_cells is None
-        else _("{count} white {count:cell|cells}", count=white_cells),
+        WORDING[copy.film].blood_counted(records.figures(copy)),
         _("set aside") if copy.set_aside else "",
     )
     return slide_line(records, copy) | {"when": when}

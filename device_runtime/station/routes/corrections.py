@@ -1,7 +1,5 @@
 """A slide's history, and the corrections that add to it."""
 
-from typing import Annotated
-
 import msgspec
 from flask import Blueprint
 
@@ -12,16 +10,15 @@ from device_runtime.records.slide.links import Link, Relation
 from device_runtime.records.store.changes import STARTED_AT
 from device_runtime.station.history import history, slides_with_id, word_unlinked
 from device_runtime.station.microscope import Microscope
-from device_runtime.station.routes.exchange import ID, MAX_ID, Json, form, seen_values, sent, stamp
+from device_runtime.station.routes.exchange import ID, Json, SentId, form, seen_values, sent, stamp
 
-SlideId = Annotated[int, msgspec.Meta(ge=0, le=MAX_ID)]
 _NOT_OF_THE_FORM = ("reason", "by", "seen", "started_on")
 
 
 def sent_link() -> Link:
     relation = sent("relation", Relation)
     needs_no_other = relation == Relation.SOMEONE_ELSE and form().get("to") is None
-    return Link(relation, None if needs_no_other else sent("to", SlideId))  # type: ignore[arg-type]
+    return Link(relation, None if needs_no_other else sent("to", SentId))  # type: ignore[arg-type]
 
 
 def unlinked_first_visit(records: Records, slide_id: int) -> Json:

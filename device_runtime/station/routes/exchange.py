@@ -1,7 +1,7 @@
 """Reading a request, and the forms of answer that several screens share."""
 
 from datetime import date
-from typing import Any, TypeAlias, TypeVar
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 import msgspec
 from flask import Response, request
@@ -19,6 +19,7 @@ MAX_UPLOAD_BYTES = 40_000_000
 MAX_FORM_BYTES = 20_000
 MAX_ID = 10**12
 ID = f"int(max={MAX_ID})"
+SentId = Annotated[int, msgspec.Meta(ge=0, le=MAX_ID)]
 Json: TypeAlias = dict[str, Any]
 Value = TypeVar("Value")
 
@@ -85,13 +86,8 @@ def jpeg(content: bytes) -> Response:
 def field_json(field: Field) -> Json:
     row, rejection = msgspec.to_builtins(field), field.rejection
     del row["rejection"], row["file_sha256"], row["uid"], row["thick"]
-    if thick := field.thick:
-        row["white_cell_count"] = sum(not cell.struck for cell in thick.white_cells)
-        row["white_cells_checked"] = thick.checked
-    return row | {
-        "reason": rejection and word_rejection(rejection),
-        "reason_code": rejection and rejection.reason,
-    }
+    row["reason"] = rejection and word_rejection(rejection)
+    return row | field.white_cell_figures | {"reason_code": rejection and rejection.reason}
 
 
 def mark_json(mark: Mark) -> Json:

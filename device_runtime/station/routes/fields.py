@@ -6,7 +6,6 @@ from flask import Blueprint, Response, request
 from device_runtime.counting.verdicts import Verdict
 from device_runtime.imaging.previews import evened
 from device_runtime.records.records import Records
-from device_runtime.records.store.rows import Field
 from device_runtime.station.routes.exchange import (
     ID,
     Json,
@@ -16,23 +15,6 @@ from device_runtime.station.routes.exchange import (
     sent,
     stamp,
 )
-
-
-def _white_cells_json(records: Records, field: Field) -> Json:
-    if not field.thick:
-        return {}
-    earlier = {
-        cell.number
-        for field_id, other in records.white_cells.counted_fields(field.slide_id).items()
-        for cell in other.white_cells
-        if field_id < field.id and cell.number is not None
-    }
-    cells = [
-        {"x": x.x, "y": x.y, "struck": x.struck}
-        | {"added": x.number is None, "repeat": x.number in earlier}
-        for x in records.white_cells.standing(field)
-    ]
-    return {"white_cells": cells, "white_cell_diameter": field.thick.diameter}
 
 
 def field_routes(records: Records) -> Blueprint:
@@ -50,7 +32,7 @@ def field_routes(records: Records) -> Blueprint:
                 for mark in records.marks.of_field(field_id)
                 if mark.flagged or mark.verdict
             ]
-            white = _white_cells_json(records, field)
+            white = records.white_cells.as_shown(field)
         diameters = found.outlines.diameters
         return white | {
             "width": found.width,

@@ -1,11 +1,9 @@
 """The page that helps the operator to name the species: the confirmed parasites, by stage."""
 
-from functools import cache
 from statistics import median
 
 from flask import Blueprint, Response, render_template
 
-from device_runtime.counting.films import Film
 from device_runtime.counting.register import Stage
 from device_runtime.records.records import Records
 from device_runtime.records.store.rows import Mark
@@ -19,11 +17,12 @@ def parasite_routes(records: Records) -> Blueprint:
     @routes.get(f"/slides/<{ID}:slide_id>/parasites")
     def page(slide_id: int) -> str:
         with records.database.transaction():
-            slide, cells_of = records.slides.get(slide_id), cache(records.fields.cell_map)
+            slide, sizes = records.slides.get(slide_id), dict[int, float | None]()
             marks = records.reviews.standing_marks(slide) if slide.is_workable else []
             marks = [mark for mark in marks if mark.verdict and mark.verdict.confirms]
-            thin = marks if slide.film == Film.THIN else []
-            sizes = {x.id: cells_of(x.field_id).size_among_neighbours(x.cell) for x in thin}
+            for field_id in {mark.field_id for mark in marks}:
+                cells = records.fields.cell_map(field_id)
+                sizes |= cells.red_cell_sizes(x for x in marks if x.field_id == field_id)
         by_stage: dict[Stage | None, list[Mark]] = {stage: [] for stage in (*Stage, None)}
         for mark in marks:
             by_stage[mark.confirmed_stage].append(mark)

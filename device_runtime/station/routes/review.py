@@ -1,9 +1,6 @@
 """The review: its pages of cells, and the operator's verdicts."""
 
-from typing import Annotated
-
 from flask import Blueprint, Response
-from msgspec import Meta
 
 from device_runtime.counting.reviewing.plan import looks_left, pages_left
 from device_runtime.counting.verdicts import Call, Verdict
@@ -12,8 +9,8 @@ from device_runtime.records.slide.stale_views import require_as_seen
 from device_runtime.records.store.rows import Mark
 from device_runtime.station.routes.exchange import (
     ID,
-    MAX_ID,
     Json,
+    SentId,
     jpeg,
     mark_json,
     seen_values,
@@ -21,8 +18,6 @@ from device_runtime.station.routes.exchange import (
     sent,
     stamp,
 )
-
-_MarkId = Annotated[int, Meta(ge=0, le=MAX_ID)]
 
 
 def review_routes(records: Records) -> Blueprint:
@@ -59,7 +54,7 @@ def review_routes(records: Records) -> Blueprint:
 
     @routes.post(f"/api/slides/<{ID}:slide_id>/review")
     def confirm_page(slide_id: int) -> Json:
-        reviews.answer(slide_id, sent("verdicts", dict[_MarkId, Call]), seen_verdicts(), stamp())
+        reviews.answer(slide_id, sent("verdicts", dict[SentId, Call]), seen_verdicts(), stamp())
         return page_json(slide_id)
 
     @routes.post(f"/api/slides/<{ID}:slide_id>/review/undo")

@@ -1,7 +1,6 @@
 """The second reader's pages, which show nothing of the first reading, and the month's agreement."""
 
 import re
-from typing import Annotated
 
 import msgspec
 from flask import Blueprint, Response, request
@@ -24,8 +23,8 @@ from device_runtime.reports.agreement_wording import agreement_table, word_slide
 from device_runtime.reports.languages import _
 from device_runtime.station.routes.exchange import (
     ID,
-    MAX_ID,
     Json,
+    SentId,
     asked_text,
     form,
     jpeg,
@@ -33,8 +32,6 @@ from device_runtime.station.routes.exchange import (
     sent,
 )
 from device_runtime.station.routes.slides import asked_before
-
-_CellNumber = Annotated[int, msgspec.Meta(ge=0, le=MAX_ID)]
 
 
 def second_reading_routes(records: Records) -> Blueprint:
@@ -81,7 +78,7 @@ def second_reading_routes(records: Records) -> Blueprint:
         reader = read_text("reader", form().get("reader"))
         with records.database.transaction():
             second = SecondReview(records, slide_id, reader)
-            second.answer(sent("verdicts", dict[_CellNumber, Verdict]), now()[0])
+            second.answer(sent("verdicts", dict[SentId, Verdict]), now()[0])
             return page_json(slide_id, second)
 
     @routes.get(f"/fields/<{ID}:field_id>/cells/<{ID}:cell>.jpg")

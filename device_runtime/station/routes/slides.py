@@ -3,8 +3,6 @@
 import msgspec
 from flask import Blueprint, request
 
-from device_runtime.counting.films import Film
-from device_runtime.counting.rates import ErrorRates
 from device_runtime.errors import SmearkitError
 from device_runtime.records.slide.dates import is_doubtful, on_day, slide_before
 from device_runtime.records.slide.entries import read_entry
@@ -15,10 +13,11 @@ from device_runtime.reports.languages import _, day
 from device_runtime.station.history import slides_with_id
 from device_runtime.station.microscope import Microscope
 from device_runtime.station.options import StationOptions
-from device_runtime.station.routes.corrections import SlideId, sent_link, unlinked_first_visit
+from device_runtime.station.routes.corrections import sent_link, unlinked_first_visit
 from device_runtime.station.routes.exchange import (
     ID,
     Json,
+    SentId,
     asked_day,
     asked_text,
     field_json,
@@ -94,17 +93,12 @@ def slide_routes(microscope: Microscope, options: StationOptions) -> Blueprint:
 
     @routes.post("/api/slides")
     def start() -> Json:
-        entry, bundle, rates = read_entry(form()), None, ErrorRates()
-        beside = sent("beside", SlideId) if form().get("beside") is not None else None  # type: ignore[arg-type]
+        entry, own_rates = read_entry(form()), microscope.track_record.rates_for_new_slide
+        beside = sent("beside", SentId) if form().get("beside") is not None else None  # type: ignore[arg-type]
         link, when = sent_link() if form().get("relation") else None, now()
         if typed := form().get("started_on"):
             when = on_day(when[0], typed), GIVEN_BY_A_PERSON
-        if entry.film == Film.THIN:
-            bundle = microscope.bundle
-            rates = microscope.track_record.rates_for_new_slide(bundle)
-        elif not entry.by_eye:
-            bundle = microscope.models.thick
-            rates = bundle.rates
+        bundle, rates = microscope.models.for_new_slide(entry, own_rates)
         earlier = slides_with_id(records, entry.sample_id, records.stations.own_id)
         slide_id = records.slides.start(entry, when, bundle, rates, options.settings, beside, link)
         answer: Json = {"id": slide_id} | ({"used_before": earlier} if earlier else {})

@@ -1,10 +1,11 @@
 // The live view, its focus meter, capturing, and the list of fields.
 
 import { drawField, openField } from "./field.js";
+import { fieldText } from "./films.js";
 import { isScanning, stopStage } from "./hands_free.js";
 import { _ } from "./language.js";
 import { showLive } from "./live.js";
-import { byId, element, fieldText, isShortcut, pause, post, reporting, say, setText, showText } from "./page.js";
+import { byId, element, isShortcut, pause, post, reporting, say, setText, showText } from "./page.js";
 import { change, changes, isOpen, reloadSlide, state } from "./state.js";
 
 const PEAK_MEMORY = 8000; // Milliseconds: about one pass of the focus knob.

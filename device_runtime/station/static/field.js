@@ -1,10 +1,11 @@
 // A field with its overlay, and the dialog in which the operator marks a cell or discards it.
 
+import { drawingOf, fieldText } from "./films.js";
 import { _ } from "./language.js";
 import { save } from "./outbox.js";
-import { byId, element, fieldText, get, reporting, say, setText } from "./page.js";
+import { byId, element, get, reporting, say, setText } from "./page.js";
 import { isOpen, reloadSlide } from "./state.js";
-import { openWhiteCells, whiteCircle } from "./white_cells.js";
+import { openWhiteCells } from "./white_cells.js";
 
 const FINGERTIP = 22; // Pixels of the screen.
 let open = null; // The dialog's field, its cells, and the point and the mark chosen in it.
@@ -21,30 +22,30 @@ export async function drawField(id, fieldId, { around } = {}) {
 }
 
 /** `ring` circles a point. */
-function draw(holder, fieldId, { width, height, outlines, repeats, marks: all, cell_diameter: diameter, white_cells: white, white_cell_diameter: scale }, { around, ring }) {
-  const marks = around ? [around] : all;
-  const wanted = JSON.stringify([fieldId, marks, repeats, ring, white]);
+function draw(holder, fieldId, cells, { around, ring }) {
+  const [{ width, height }, { label, shapes, unit, least, radius }] = [cells, drawingOf(cells)];
+  const marks = around ? [around] : cells.marks;
+  const wanted = JSON.stringify([fieldId, marks, cells.repeats, ring, cells.white_cells]);
   if (holder.dataset.shows === wanted && holder.firstChild) return;
   holder.dataset.shows = wanted;
   let viewBox = `0 0 ${width} ${height}`;
   if (around) {
-    const side = Math.min(width, height, 7 * (scale ?? around.diameter));
+    const side = Math.min(width, height, 7 * unit(around));
     const start = (centre, size) => Math.max(0, Math.min(size - side, centre - side / 2));
     viewBox = `${start(around.x, width)} ${start(around.y, height)} ${side} ${side}`;
   }
   const square = ({ x, y, diameter, verdict }) => {
-    const size = Math.max(diameter, 0.6 * (scale ?? 0));
+    const size = Math.max(diameter, least);
     return element("rect", { x: x - 0.7 * size, y: y - 0.7 * size, width: 1.4 * size, height: 1.4 * size, class: verdict ?? "flagged" });
   };
-  const outline = (points, cell) => element("polygon", { points: points.join(" "), class: repeats.includes(cell) ? "repeat" : "cell" });
   holder.replaceChildren(element(
     "svg",
-    { viewBox, role: "img", "aria-label": white ? _("The field, with a circle round each white cell") : _("The field, with a square on each flagged cell") },
+    { viewBox, role: "img", "aria-label": label },
     // Beside the camera a field is shown as it was taken, since that is where poor light is mended.
     element("image", { href: `/fields/${fieldId}.jpg${holder.closest("dialog") ? "?light=even" : ""}`, width, height }),
-    ...(around ? [] : white ? white.map((cell) => whiteCircle(cell, scale)) : outlines.map(outline)),
+    ...(around ? [] : shapes()),
     ...marks.map(square),
-    ...(ring ? [element("circle", { class: "chosen", cx: ring[0], cy: ring[1], r: scale ? 0.6 * scale : diameter })] : []),
+    ...(ring ? [element("circle", { class: "chosen", cx: ring[0], cy: ring[1], r: radius })] : []),
   ));
 }
 
@@ -52,9 +53,9 @@ export async function openField(field) {
   open = { field, cells: await cellsOf(field.id), point: null, mark: null };
   setText("field-title", `${_("Field {number}", field)}: ${fieldText(field)}`);
   setText("discard", field.discarded ? _("Count this field again") : _("Discard this field"));
-  byId("field-dialog").dataset.film = open.cells.white_cells ? "thick" : "thin";
+  byId("field-dialog").dataset.film = drawingOf(open.cells).film;
   byId("field-actions").hidden = !isOpen();
-  byId("field-white").hidden = !open.cells.white_cells || field.discarded;
+  byId("field-white").hidden = field.discarded;
   say("field-message", isOpen() && !field.discarded ? _("Choose a cell to mark it, or to change its mark.") : "");
   choose(null);
   byId("field-dialog").showModal();
@@ -75,14 +76,14 @@ const distance = ([x, y], [otherX, otherY]) => Math.hypot(x - otherX, y - otherY
 const nearestTo = (point, places) => places.sort((a, b) => distance(point, a) - distance(point, b))[0];
 const markPlaces = () => open.cells.marks.map(({ x, y }) => [x, y]);
 
-// A near miss means the nearest cell. A thick film's candidates are not drawn, so there it means a mark.
+// A near miss means the nearest mark, or the nearest cell that is drawn.
 byId("field-picture").onclick = reporting((event) => {
   const toPicture = byId("field-picture").firstChild.getScreenCTM().inverse();
   const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(toPicture);
-  const { centres, cell_diameter: diameter, white_cell_diameter: scale } = open.cells;
-  const nearest = nearestTo([x, y], [...markPlaces(), ...(scale ? [] : centres)]);
-  const isMeant = nearest && distance([x, y], nearest) < Math.max(scale ? 0.5 * scale : 0.8 * diameter, FINGERTIP * toPicture.a);
-  say("field-message", isMeant || scale ? "" : _("No cell was found here, so a mark adds one. Zoom to choose more exactly."));
+  const { targets, reach, missed } = drawingOf(open.cells);
+  const nearest = nearestTo([x, y], [...markPlaces(), ...targets]);
+  const isMeant = nearest && distance([x, y], nearest) < Math.max(reach, FINGERTIP * toPicture.a);
+  say("field-message", isMeant ? "" : missed);
   choose(isMeant ? nearest : [x, y]);
 });
 

@@ -1,6 +1,7 @@
 // Beside a slide's result: its notices, register, earlier slides, second reading and trail.
 
 import { VERDICTS } from "./cell.js";
+import { hasOtherFilm } from "./films.js";
 import { _ } from "./language.js";
 import { byId, element, get, listTerms, reporting, setText, slideLink } from "./page.js";
 import { changes, state } from "./state.js";
@@ -26,7 +27,7 @@ function show(history) {
   listTerms("figures", [...result.figures, ...details]);
   setText("record-name", `${_("Slide {number}", { number: String(number) })} · ${station}`);
   listSlides("other-films", otherFilms);
-  byId("other-film").hidden = !state.slide.finished_at || state.slide.voided || setAside || otherFilms.some(({ film }) => film !== state.slide.film);
+  byId("other-film").hidden = !state.slide.finished_at || state.slide.voided || setAside || hasOtherFilm(state.slide, otherFilms);
   listSlides("series", [...series, ...later]);
   listSlides("copies", copies);
   byId("keep").hidden = !(setAside || state.slide.in_conflict);

@@ -1,8 +1,9 @@
 // Starting a slide, and finding past ones.
 
 import { fillEntry, readEntry, watchSampleId } from "./entry.js";
+import { FILMS, filmName, wantsByEye } from "./films.js";
 import { _, dayAndTime } from "./language.js";
-import { byId, element, filmName, get, post, reporting, setText } from "./page.js";
+import { byId, element, get, post, reporting, setText } from "./page.js";
 import { pagesOf } from "./paging.js";
 import { dateOfNewSlide, linkOfNewSlide } from "./questions.js";
 import { changes, state } from "./state.js";
@@ -15,12 +16,12 @@ let revision = null;
 let asked = 0;
 
 function slideRow(slide) {
-  const { headline, outcome, cells, white_cells: white, drawn } = slide.result;
+  const { headline, outcome, drawn } = slide.result;
   const isOpen = !slide.finished_at && !slide.voided;
   const details = [
     dayAndTime(slide.started_at),
     filmName(slide),
-    slide.film === "thick" ? _("{count} white {count:cell|cells}", { count: white }) : _("{count} {count:cell|cells}", { count: cells }),
+    FILMS[slide.film].counted(slide.result),
     drawn && _("drawn"),
     isOpen && _("open"),
     slide.amended && _("amended"),
@@ -79,7 +80,7 @@ const showFilm = () => (byId("start").dataset.film = byId("start").film.value);
 
 export function prepareOtherFilm(slide) {
   beside = slide.id;
-  fillEntry(byId("start"), { ...slide, film: slide.film === "thick" ? "thin" : "thick", by_eye: [], notes: "" });
+  fillEntry(byId("start"), { ...slide, film: FILMS[slide.film].other.film, by_eye: [], notes: "" });
   showFilm();
 }
 
@@ -97,7 +98,7 @@ byId("start").onchange = ({ target, currentTarget: form }) => {
   showFilm();
   if (target.name !== "film") return;
   // What was typed in a box that is now hidden could be neither seen nor corrected.
-  form[target.value === "thin" ? "white_cells" : "red_cells"].value = "";
+  form[FILMS[target.value].other.box].value = "";
 };
 byId("search").oninput = byId("filters").onchange = reporting(() => showSlides());
 byId("filters").ontoggle = reporting(async () => {
@@ -108,7 +109,7 @@ byId("older").onclick = reporting(() => showSlides(pages + 1));
 byId("start").onsubmit = reporting(async (event) => {
   event.preventDefault();
   const entry = readEntry(event.target);
-  entry.by_eye = entry.film === "thick" && entry.by_eye.length > 0;
+  entry.by_eye = wantsByEye(entry);
   const link = beside ? { beside } : await linkOfNewSlide(entry);
   const date = link && (await dateOfNewSlide());
   if (!date) return;

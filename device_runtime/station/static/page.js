@@ -36,13 +36,6 @@ export function listTerms(id, pairs) {
   byId(id).replaceChildren(...rows.flat());
 }
 
-export const filmName = ({ film, by_eye: byEye }) => (byEye ? _("Thick film, by eye") : film === "thick" ? _("Thick film") : _("Thin film"));
-
-export function fieldText({ cell_count: cells, repeat_count: repeats, white_cell_count: white }) {
-  if (white !== undefined) return _("{count} white {count:cell|cells}", { count: white });
-  return repeats ? _("{count} new {count:cell|cells}, {repeats} seen before", { count: cells - repeats, repeats }) : _("{count} {count:cell|cells}", { count: cells });
-}
-
 /** A row of a list, which leads to the slide's result. */
 export function slideLink({ id, sample_id: sample, outcome = "" }, words, detail) {
   const parts = [element("b", {}, element("bdi", {}, sample)), element("span", { class: "finding" }, words), element("small", {}, detail)];

@@ -1,16 +1,17 @@
 // The slide's heading, its running result, naming its species, and finishing it.
 
 import { fillEntry, readEntry } from "./entry.js";
+import { FILMS, filmName } from "./films.js";
 import { prepareOtherFilm } from "./home.js";
 import { _ } from "./language.js";
 import { allSaved, save, waiting } from "./outbox.js";
-import { byId, filmName, reporting, setText, showText } from "./page.js";
+import { byId, reporting, setText, showText } from "./page.js";
 import { marksInHand, reviewAddress } from "./review.js";
 import { change, changes, isOpen, reloadSlide, state } from "./state.js";
 
 function showProgress({ film, by_eye: byEye, result }) {
-  const [count, target] = film === "thick" ? [result.white_cells, result.target_white_cells] : [result.cells, result.target_cells];
-  setText("standing-count", film === "thick" ? _("{count} of {target} white cells", { count, target }) : _("{count} of {target} cells", { count, target }));
+  const [count, target, words] = FILMS[film].progress(result);
+  setText("standing-count", words);
   Object.assign(byId("progress"), { max: target, value: count });
   byId("standing").hidden = state.tab === "result" || byEye;
   showText("next-step", isOpen() && !byId("standing").hidden && [result.progress, result.next_step].filter(Boolean).join(" "));
@@ -47,7 +48,7 @@ changes.addEventListener("slide", () => {
   byId("parasites").hidden = !(workable && !byEye && result.outcome === "parasites_confirmed");
   byId("finish").hidden = !isOpen();
   byId("next-slide").hidden = isOpen();
-  setText("other-film", film === "thick" ? _("Read this sample's thin film") : _("Read this sample's thick film"));
+  setText("other-film", FILMS[film].other.offer);
 });
 
 byId("other-film").onclick = () => prepareOtherFilm(state.slide);

@@ -1,10 +1,11 @@
 // The second reader: choosing a slide and judging its pages, and the month's agreement.
 
 import { verdictIn } from "./cell.js";
+import { filmName } from "./films.js";
 import { showPage } from "./judging.js";
 import { _, day, month } from "./language.js";
 import { allSaved, save } from "./outbox.js";
-import { byId, element, filmName, get, localTime, reporting, setText, showText, slideLink } from "./page.js";
+import { byId, element, get, localTime, reporting, setText, showText, slideLink } from "./page.js";
 import { pagesOf } from "./paging.js";
 import { state } from "./state.js";
 

@@ -1,8 +1,9 @@
 // Uploading many pictures through the outbox, with a lasting line for each.
 
+import { fieldText } from "./films.js";
 import { _ } from "./language.js";
 import { outbox, saveFile, waiting } from "./outbox.js";
-import { byId, element, fieldText, reporting, setText } from "./page.js";
+import { byId, element, reporting, setText } from "./page.js";
 import { changes, state } from "./state.js";
 
 const uploads = new Map(); // By the id of its work in the outbox.

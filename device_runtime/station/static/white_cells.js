@@ -1,5 +1,6 @@
 // Checking a thick film's white cells, field after field. They are what the parasites are divided by.
 
+import { FILMS, REACH, whiteCircle } from "./films.js";
 import { SETTLE, unsettle } from "./guard.js";
 import { kept } from "./kept.js";
 import { _ } from "./language.js";
@@ -7,15 +8,10 @@ import { allSaved, save } from "./outbox.js";
 import { byId, element, get, pause, reporting, say, setText } from "./page.js";
 import { changes, isOpen, state } from "./state.js";
 
-const REACH = 0.7; // In white-cell diameters.
 let open = null; // The field, its picture's size, its cells as they now stand, and the keyboard's cursor.
 let asked = 0;
 
 const standing = () => open.cells.filter(({ struck }) => !struck);
-const progressPath = () => `/api/slides/${state.slideId}/white-cells`;
-
-export const whiteCircle = ({ x, y, struck, repeat }, diameter) =>
-  element("circle", { cx: x, cy: y, r: REACH * diameter, class: struck ? "white struck" : repeat ? "white repeat" : "white" });
 
 function draw() {
   const { cells, diameter, cursor } = open;
@@ -58,7 +54,7 @@ function toggle({ x, y }) {
 
 async function checkNextField() {
   await allSaved();
-  const { next } = await get(progressPath());
+  const { next } = await FILMS.thick.checks(state.slideId);
   await (next ? openWhiteCells(next) : byId("white-dialog").close());
 }
 
@@ -100,8 +96,8 @@ byId("check-white").onclick = reporting(checkNextField);
 
 changes.addEventListener("slide", reporting(async () => {
   const turn = ++asked;
-  if (state.slide.film !== "thick" || state.tab !== "review") return (byId("white-cells").hidden = true);
-  const { fields, unchecked } = await get(progressPath());
+  if (state.tab !== "review") return (byId("white-cells").hidden = true);
+  const { fields, unchecked } = await FILMS[state.slide.film].checks(state.slideId);
   if (turn !== asked) return;
   byId("white-cells").hidden = !fields;
   byId("check-white").hidden = !(unchecked && isOpen());

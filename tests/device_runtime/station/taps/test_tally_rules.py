@@ -42,6 +42,6 @@ def test_the_phone_knows_what_is_left_to_count_and_its_plurals(counting):
         == 8
     )
 
-    worded = """import("/static/page.js").then(({ fieldText }) =>
+    worded = """import("/static/films.js").then(({ fieldText }) =>
         [1, 2].map(count => fieldText({ white_cell_count: count })))"""
     assert counting.page.evaluate(worded) == ["1 white cell", "2 white cells"]
