@@ -45,9 +45,9 @@ class Learning:
         bundle = self._models.in_use
         seen = set(seen_slides(bundle))
         tallies = [
-            slide.result.thin.tally
+            slide.result.result.tally
             for slide in own_finished_slides(self._records, MAX_SLIDES)
-            if slide.result and slide.result.thin and slide_name(slide) not in seen
+            if slide.result and slide_name(slide) not in seen
         ]
         try:
             require_adaptable(bundle)
