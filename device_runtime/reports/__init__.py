@@ -8,12 +8,10 @@ __all__ = [
     "pages",
     "register_wording",
     "rejections",
-    "slide_figures",
     "slide_page",
     "slide_wording",
     "spreadsheet",
     "statements",
-    "thick_film",
     "thin_film",
     "track_record",
 ]
