@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -41,8 +41,9 @@ class Findings:
     scores: Array
     classes: Array  # (n, k) by the bundle's classes. k is 0 if it tells none apart.
     diameter: float  # Of a typical cell of the kind by which this film's blood is measured.
-    white_view_boxes: Array | None = None  # Where white cells measure the blood, not the objects.
-    landmarks: Array | None = None  # (m, 2), where the objects are too few to know a place by.
+    by_white_cells: bool = False  # Those measure the blood, and the objects are few.
+    white_view_boxes: Array = field(default_factory=lambda: np.empty((0, 4), int))
+    specks: Array = field(default_factory=lambda: np.empty((0, 2)))  # To know the place by.
     crowded: bool = False  # Likely parasites may have been left off the end of a full list.
 
 

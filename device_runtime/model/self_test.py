@@ -38,5 +38,5 @@ def _figures(reader: Reader, jpeg: Array) -> tuple[Array, Array]:
         found = reader.look(lit_view(read_picture(jpeg.tobytes()).pixels), Circumstances())
     except FieldRejectedError:
         return np.zeros(1), np.zeros(_HIGHEST)
-    blood = found.view_boxes if found.white_view_boxes is None else found.white_view_boxes
+    blood = found.white_view_boxes if found.by_white_cells else found.view_boxes
     return np.array([len(blood)]), np.sort(np.append(found.scores, np.zeros(_HIGHEST)))[-_HIGHEST:]

@@ -54,7 +54,6 @@ class Dust:
 
 def _has_moved(place: Place, earlier: Place) -> bool:
     """A slide that has stood still must not lose its parasites, even if the map has missed that."""
-    thick = len(place.specks)
-    mine, theirs = (x.white_cells if thick else x.candidates for x in (place, earlier))
+    mine, theirs = place.blood_cells, earlier.blood_cells
     same = coinciding(mine, theirs * earlier.unit / place.unit, SAME_WHITE_CELL / 2)[0]
     return 2 * len(same) < max(len(mine), len(theirs))

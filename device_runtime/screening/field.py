@@ -27,8 +27,8 @@ from device_runtime.screening.clarity import measure_clarity
 from device_runtime.screening.dust import darkest_specks
 from device_runtime.screening.places import SPECKS_ACROSS, Place, typical_size
 from device_runtime.screening.quality import (
-    check_blood,
     check_lamp,
+    check_stain,
     counted_part,
     off_the_rim,
     within,
@@ -61,8 +61,8 @@ class ScreenedField(Findings):
         return self._in_picture(self.view_boxes)
 
     @property
-    def white_boxes(self) -> Array | None:
-        return None if self.white_view_boxes is None else self._in_picture(self.white_view_boxes)
+    def white_boxes(self) -> Array:
+        return self._in_picture(self.white_view_boxes)
 
     def _in_picture(self, boxes: Array) -> Array:
         return (boxes + np.array([*self.view.origin, 0, 0])) * self.reduction
@@ -73,15 +73,11 @@ class ScreenedField(Findings):
 
         suspects = np.flatnonzero(self.flagged | (self.scores >= _SUSPECT))
         marks = darkest_specks(self.view.pixels, self.view_boxes[suspects], self.diameter)
-        boxes, white = self.boxes, self.white_boxes
-        if self.landmarks is None or white is None:
-            unit, specks, white = typical_size(boxes), np.empty((0, 2)), np.empty((0, 4))
-        else:
-            unit = self.view.side * self.reduction / SPECKS_ACROSS
-            specks = at_full_size(self.landmarks)
-        centres = box_centres(boxes)
+        boxes, side = self.boxes, self.view.side * self.reduction
+        unit = side / SPECKS_ACROSS if self.by_white_cells else typical_size(boxes)
+        centres, specks = box_centres(boxes), at_full_size(self.specks)
         points = at_full_size(self.corners), specks, centres[self.flagged], centres
-        place = Place.of(unit, *points, box_centres(white), at_full_size(marks))
+        place = Place.of(unit, *points, box_centres(self.white_boxes), at_full_size(marks))
         return replace(place, suspects=suspects, share=self.sharp_share, position=position)
 
 
@@ -135,7 +131,9 @@ def _counted(
     bundle: Bundle, view: LitView, reduction: int, found: Findings, *, swapped: bool
 ) -> ScreenedField:
     focus = Focus(view, found.diameter)
-    check_blood(found, clarity := measure_clarity(view, focus, swapped))
+    clarity = measure_clarity(view, focus, swapped)
+    if found.by_white_cells:
+        check_stain(clarity)
     flags = found.outlines.centres[found.scores >= bundle.threshold]
     corners, share = counted_part(view, focus.sharp_part(), flags)
     found, cut = off_the_rim(found if share == 1 else within(found, corners), view)

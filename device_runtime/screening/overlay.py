@@ -19,7 +19,7 @@ def field_overlay(field: ScreenedField, repeats: Array, white_repeats: Array) ->
     """
     picture = shaded(field, shrink(field.view.pixels, _LONGEST))
     zoom = picture.shape[1] / field.view.pixels.shape[1]
-    if field.white_view_boxes is None:
+    if not field.by_white_cells:
         corners = field.outlines[~repeats & ~field.flagged].scaled(zoom).corners()
         plain = list(np.rint((corners - 0.5) * 8).astype(np.int32))
         cv2.polylines(picture, plain, True, _OUTLINE, 1, cv2.LINE_AA, shift=3)
@@ -54,7 +54,7 @@ def _mark_flag(picture: Array, box: Array, number: int) -> None:
 
 
 def cell_close_up(field: ScreenedField, index: int) -> bytes:
-    white_diameter = 0 if field.white_view_boxes is None else field.diameter
+    white_diameter = field.diameter if field.by_white_cells else 0
     return box_close_up(field.view.pixels, field.view_boxes[index], white_diameter)
 
 

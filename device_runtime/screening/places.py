@@ -99,6 +99,11 @@ class Place:
         return self.specks if len(self.specks) else self.candidates
 
     @property
+    def blood_cells(self) -> Array:
+        """Those that measure its blood. Unlike specks, they are never dust."""
+        return self.white_cells if len(self.specks) else self.candidates
+
+    @property
     def same_within(self) -> float:
         return _SAME_CANDIDATE if len(self.specks) else _SAME_CELL
 

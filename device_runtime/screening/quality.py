@@ -28,9 +28,9 @@ def check_lamp(view: LitView) -> None:
         raise FieldRejectedError(Reason.GREY)
 
 
-def check_blood(found: Findings, clarity: Clarity) -> None:
+def check_stain(clarity: Clarity) -> None:
     """Dust on bare glass has specks, as a thick film has, but no stain."""
-    if found.white_view_boxes is not None and clarity.stain < _ANY_STAIN:
+    if clarity.stain < _ANY_STAIN:
         raise FieldRejectedError(Reason.BLANK)
 
 
@@ -64,16 +64,14 @@ def within(found: Findings, outline: Array) -> Findings:
     """Blood where a parasite would not show must not count, and so neither may its parasites."""
     if not (kept := depths_in(outline, found.outlines.centres) >= 0).any():
         raise FieldRejectedError(Reason.BLURRED)
-    if (white := found.white_view_boxes) is not None:
-        white = white[depths_in(outline, box_centres(white)) >= 0]
+    white = found.white_view_boxes[depths_in(outline, box_centres(found.white_view_boxes)) >= 0]
     columns = ("outlines", "view_boxes", "scores", "classes")
     return replace(found, **{x: getattr(found, x)[kept] for x in columns}, white_view_boxes=white)
 
 
 def off_the_rim(found: Findings, view: LitView) -> tuple[Findings, Array]:
     """Without the white cells on the view's dark rim, and which of the rest its edge cuts."""
-    if (white := found.white_view_boxes) is None:
-        return found, np.empty(0, bool)
+    white = found.white_view_boxes
     depths = depths_in(view.hull * view.picture.size, box_centres(white)) / white[:, 2:].max(axis=1)
     kept = depths >= _ON_THE_RIM
     return replace(found, white_view_boxes=white[kept]), depths[kept] < _CUT

@@ -62,7 +62,6 @@ class FieldSummary:
 
     @classmethod
     def of(cls, name: str, screened: ScreenedField, position: Position | None = None) -> Self:
-        white = screened.white_boxes
         return cls(
             name,
             boxes=screened.boxes,
@@ -71,8 +70,8 @@ class FieldSummary:
             repeats=np.zeros_like(screened.flagged),
             classes=screened.classes.astype(np.float32),
             kinds=screened.kinds,
-            white_boxes=np.empty((0, 4), int) if white is None else white,
-            white_repeats=np.zeros(len(screened.white_cut), bool),
+            white_boxes=screened.white_boxes,
+            white_repeats=np.zeros_like(screened.white_cut),
             diameter=screened.diameter * screened.reduction,
             white_cut=screened.white_cut,
             sharp_share=screened.sharp_share,

@@ -59,7 +59,7 @@ class Sample(msgspec.Struct):
         if clean_as:
             self.clean.setdefault(clean_as, []).extend(others)
         self.fields.append(screened.clarity)
-        if screened.white_boxes is not None:
+        if screened.by_white_cells:
             self.white_cells += len(screened.white_boxes)
             self.labelled_white_cells += len(field.of("white_cell"))
         return screened.diameter * screened.reduction

@@ -66,8 +66,9 @@ class ThickReader:
             scores=judged.scores[order],
             classes=judged.classes[order],
             diameter=glance.diameter,
+            by_white_cells=True,
             white_view_boxes=white.boxes(zoom, *size),
-            landmarks=specks.centres[:_LANDMARKS] / zoom,
+            specks=specks.centres[:_LANDMARKS] / zoom,
             crowded=len(boxes) >= rules.most_spots and bool(likely.mean() > _CROWDED_SHARE),
         )
 

@@ -155,9 +155,9 @@ class StoredField:
 
         Then, as on a thick film, close-ups are cut from the picture when they are shown.
         """
-        pixels, white = found.view.pixels, found.white_view_boxes
-        wanted = _STORED_DIAMETER if white is None else _STORED_WHITE_CELL
-        typical = np.median(found.outlines.diameters) if white is None else found.diameter
+        pixels, is_thin = found.view.pixels, not found.by_white_cells
+        wanted = _STORED_DIAMETER if is_thin else _STORED_WHITE_CELL
+        typical = np.median(found.outlines.diameters) if is_thin else found.diameter
         stored = shrink(pixels, min(_MAX_SIDE, int(max(pixels.shape[:2]) * wanted / typical)))
         stored, (height, width) = shaded(found, stored), stored.shape[:2]
         zoom = width / pixels.shape[1]
@@ -170,17 +170,18 @@ class StoredField:
         flags, thick = np.flatnonzero(found.flagged).tolist(), None
         close_ups = dict.fromkeys(flags, b"")
         diameter = float(typical * zoom)
-        if white is None and detailed is not None:
+        if is_thin and detailed is not None:
             cells = replace(
                 cells, patches=Patches.cut(stored, outlines.centres[detailed], diameter)
             )
             jpeg = small_picture(stored, diameter)
-        elif white is None:
+        elif is_thin:
             jpeg = encode_jpeg(stored, 88)
             close_ups = {cell: close_up(pixels, found.view_boxes[cell]) for cell in flags}
         else:
             assert seen
-            jpeg, centres = encode_jpeg(stored, 92), (box_centres(white) * zoom).round(1)
+            jpeg = encode_jpeg(stored, 92)
+            centres = (box_centres(found.white_view_boxes) * zoom).round(1)
             rows = zip(
                 centres.tolist(), seen.white_cells.tolist(), found.white_cut.tolist(), strict=True
             )
