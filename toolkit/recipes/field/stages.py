@@ -31,7 +31,7 @@ from toolkit.recipes.shared.caching import trained_once
 from toolkit.recipes.shared.layers import Networks
 from toolkit.runs import fingerprint
 
-REVISION = 11
+REVISION = 12
 """Raise this with any change to what the stages compute, or a cached result will hide it."""
 _DRAWN_SCENES, _DRAWN_STEPS, _REAL_STEPS, _SUSPICION_STEPS = 2000, 9000, 3000, 24_000
 

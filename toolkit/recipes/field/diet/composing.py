@@ -115,9 +115,9 @@ class Composer:
                 return grafts.redyed(grafts.centred(layer), rng)
         return self.painting(paintings.plump_ring).density
 
-    def with_drawn_ring(self) -> Example:
-        host, layer = self.host(), grafts.centred(self.painting(paintings.ring).density)
-        layer = grafts.moved(layer, self._rng, self._place(host, 0, 1))
+    def with_drawn_ring(self, paint: Painter, nearest: float = 0) -> Example:
+        host, layer = self.host(), grafts.centred(self.painting(paint).density)
+        layer = grafts.moved(layer, self._rng, self._place(host, nearest, 1))
         host.density += layer * grafts.within(host.rays * 1.15) * self._strength(host)
         return replace(host, truth=RING)
 

@@ -59,3 +59,36 @@ def inclusions(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
         for _ in range(rng.integers(1, 3 + int(20 * spread)))
     ]
     return np.max(grains, axis=0) * colour * log_uniform(rng, 0.2, 0.9)
+
+
+def smudge(canvas: Canvas, rng: np.random.Generator) -> Array:
+    """Grit on the film, a little out of focus. It is slate, grey or brown, and never magenta."""
+    colour = rng.uniform((0.85, 1, 0.35), (1.6, 1, 1.1)).astype(np.float32)
+    place, soft = point_within(rng, 1.1), log_uniform(rng, 0.08, 0.25)
+    density = canvas.blank()
+    for _ in range(1 if rng.random() < 0.55 else rng.integers(2, 7)):
+        size = log_uniform(rng, 0.04, 0.19)
+        grain = size * wobble(rng, 0.2) * ellipse(rng, log_uniform(rng, 1, 3))
+        density += canvas.shape(grain, place, soft) * colour * rng.uniform(0.4, 1)
+        if rng.random() < 0.35:  # It bends some light aside.
+            glint = canvas.shape(size * wobble(rng, 0.2), point_at(rng, 1.6 * size, place), soft)
+            density -= glint * np.float32(rng.uniform(0.1, 0.4))
+        place = point_within(rng, 0.3, place)
+    return density * log_uniform(rng, 0.12, 0.9)
+
+
+def fringed_pits(canvas: Canvas, rng: np.random.Generator) -> Array:
+    """Hollows seen through a simple lens, which gives each a soft purple lip and a yellow glow."""
+    purple = rng.uniform((0.3, 1, -0.3), (0.9, 1, 0.4)).astype(np.float32)
+    glow = rng.uniform((0.5, 1, -0.6), (1.2, 1, 0.8)).astype(np.float32)
+    density, soft = canvas.blank(), rng.uniform(0.08, 0.18)
+    for _ in range(1 if rng.random() < 0.35 else rng.integers(2, 6)):
+        size, place = log_uniform(rng, 0.05, 0.27), point_within(rng, 0.8)
+        radii = size * wobble(rng, 0.12) * ellipse(rng, log_uniform(rng, 1, 2.2))
+        aside = point_at(rng, rng.uniform(0.02, 0.1), place)
+        lip = canvas.shape(radii + 0.04, place, soft) - canvas.shape(0.9 * radii, aside, soft)
+        density += lip.clip(0) * purple * log_uniform(rng, 0.12, 0.55)
+        density -= canvas.shape(0.8 * radii, aside, soft) * glow * np.float32(rng.uniform(0, 0.25))
+        halo = canvas.shape(radii + 0.2, place, 0.2) - canvas.shape(radii + 0.06, place, soft)
+        density -= halo.clip(0) * glow * np.float32(rng.uniform(0, 0.1))
+    return density

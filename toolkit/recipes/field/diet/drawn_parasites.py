@@ -42,6 +42,25 @@ def plump_ring(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
     return density
 
 
+def bare_ring(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """After a short or acid stain: a dense dot or arc of chromatin, and hardly any cytoplasm."""
+    size = rng.uniform(0.13, 0.34)
+    distance, rim = canvas.polar(size * wobble(rng, 0.1) * ellipse(rng, rng.uniform(1, 1.5)))
+    loop = _broken_loop(canvas, rng, distance - rim, rng.uniform(0.02, 0.05), rng.uniform(0.4, 1))
+    density = loop * stain.cytoplasm * log_uniform(rng, 0.02, 0.25)
+    density -= canvas.edge(0.9 * rim - distance, 0.15) * stain.haemoglobin * rng.uniform(0.1, 0.6)
+    nuclei = []
+    for _ in range(1 if rng.random() < 0.75 else 2):
+        if rng.random() < 0.75:
+            dot = rng.uniform(0.08, 0.17) * ellipse(rng, log_uniform(rng, 1, 1.8))
+            nuclei.append(canvas.shape(dot, point_at(rng, size * rng.uniform(0.7, 1.1)), 0.1))
+        else:
+            arc = np.exp(1j * (rng.uniform(0, 7) + np.linspace(0, rng.uniform(0.8, 2.4), 4)))
+            path = 0.9 * size * np.column_stack([arc.real, arc.imag])
+            nuclei.append(canvas.strand(path, rng.uniform(0.055, 0.1)))
+    return density + np.max(nuclei, axis=0) * stain.chromatin * log_uniform(rng, 0.5, 1.6)
+
+
 def open_ring(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
     """A young P. vivax or P. ovale: a wide, faint loop, with its chromatin drawn out along it."""
     size = rng.uniform(0.2, 0.5)
@@ -104,6 +123,19 @@ def half_grown(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
     if rng.random() < 0.4:  # Maurer's clefts.
         density += _coarse_dots(canvas, rng, 1.3, 2) * stain.chromatin * rng.uniform(0.1, 0.4)
     return density
+
+
+def condensed(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:
+    """A grown P. falciparum: a small, dense body with all its pigment in one lump."""
+    size = log_uniform(rng, 0.22, 0.65)
+    centre = point_within(rng, 0.95 - size)
+    radii = size * wobble(rng, 0.1) * ellipse(rng, rng.uniform(1, 1.6))
+    mottle = (1 + canvas.texture(rng, rng.uniform(0.12, 0.35)) * rng.uniform(0.05, 0.4)).clip(0.1)
+    colour = stain.cytoplasm + (stain.chromatin - stain.cytoplasm) * rng.uniform(0, 0.6)
+    body = canvas.shape(radii, centre, 0.1) * mottle * colour * log_uniform(rng, 0.5, 2.2)
+    lump = size * rng.uniform(0.25, 0.5) * wobble(rng, 0.2)
+    cover = canvas.shape(lump, point_within(rng, 0.8 * size, centre), 0.1)
+    return body * (1 - 0.4 * cover) + cover * stain.pigment * rng.uniform(0.6, 2)
 
 
 def coarsely_stippled(canvas: Canvas, stain: Stain, rng: np.random.Generator) -> Array:

@@ -17,6 +17,7 @@ from toolkit.recipes.field.diet.specimens import Kind
 
 _ARTEFACT, _WHITE_CELL = Truth((CellClass.ARTEFACT,), 0.005), Truth((CellClass.WHITE_CELL,))
 _YOUNG = CellClass.RING, CellClass.TROPHOZOITE
+_DEBRIS = paintings.dirt, paintings.precipitate, paintings.smudge
 _PAINTED: list[tuple[float, Painter, Truth]] = [
     (2, paintings.open_ring, RING),
     (1.5, paintings.amoeboid, Truth(_YOUNG, 0.01)),
@@ -27,11 +28,13 @@ _PAINTED: list[tuple[float, Painter, Truth]] = [
     (2, paintings.deeply_stained, sure_of(*GROWN)),
     (1.2, paintings.distended, sure_of(*GROWN)),
     (1.5, paintings.compact, sure_of(CellClass.TROPHOZOITE, CellClass.SCHIZONT)),
+    (3, paintings.condensed, sure_of(CellClass.TROPHOZOITE, CellClass.SCHIZONT)),
     (1.5, paintings.crescent, sure_of(CellClass.GAMETOCYTE)),
-    (4.5, paintings.precipitate, _ARTEFACT),
-    (3, paintings.drying_marks, _ARTEFACT),
-    (0.8, paintings.refractile_pits, _ARTEFACT),
+    (2.5, paintings.precipitate, _ARTEFACT),
+    (4.5, paintings.drying_marks, _ARTEFACT),
+    (3.5, paintings.refractile_pits, _ARTEFACT),
     (2, paintings.dirt, _ARTEFACT),
+    (8, paintings.smudge, _ARTEFACT),
     (1.2, paintings.inclusions, _ARTEFACT),
     (0.7, paintings.platelet, PLATELET),
     (2.5, paintings.platelet_on_cell, PLATELET),
@@ -61,7 +64,7 @@ class Examples:
         """Parasites get dirt and crenation too, or those would come to mean a healthy cell."""
         rng, make = self._rng, self._composer
         if example.truth.parasitized and rng.random() < 0.06:
-            paint = paintings.dirt if rng.random() < 0.5 else paintings.precipitate
+            paint = _DEBRIS[rng.integers(len(_DEBRIS))]
             example.density += make.painting(paint).density
         elif example.truth.parasitized and rng.random() < 0.04:
             make.crenated(example)
@@ -100,7 +103,10 @@ def _mixture(make: Composer) -> list[tuple[float, Callable[[], Example]]]:
     return [
         *((share, partial(maker, kind)) for share, kind, maker in of_kind if kind in make.pools),
         *((share, partial(make.painted, paint, truth)) for share, paint, truth in _PAINTED),
-        (7.7, make.with_drawn_ring),
+        (6, partial(make.with_drawn_ring, paintings.ring)),
+        (5, partial(make.with_drawn_ring, paintings.bare_ring)),
+        (2, partial(make.with_drawn_ring, paintings.bare_ring, 0.85)),
+        (4, partial(make.with_drawn_ring, paintings.blue_ring)),
         (4, partial(make.with_rings, 1, 1)),
         (3, partial(make.with_rings, 2, 4)),
         (2, make.with_bulging_ring),

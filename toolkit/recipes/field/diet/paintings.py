@@ -1,6 +1,6 @@
 """Drawn parasites and debris, as density to add to a real cell."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -46,6 +46,19 @@ def plump_ring(rng: np.random.Generator) -> Painting:
     return Painting(density * log_uniform(rng, 0.7, 1.6))
 
 
+def blue_ring(rng: np.random.Generator) -> Painting:
+    """An alkaline stain leaves even the chromatin blue, so only its shape tells it from grit."""
+    blue = rng.uniform((0.9, 1, 0), (1.5, 1, 0.5))
+    stain = replace(_stain(rng), chromatin=blue, cytoplasm=blue + np.array([0.2, 0, 0]))
+    shrink = rng.uniform(1, 1.5)
+    smaller = Canvas(_CANVAS.x * shrink, _CANVAS.y * shrink, _CANVAS.pixel * shrink)
+    return Painting(drawn_parasites.plump_ring(smaller, stain, rng) * log_uniform(rng, 0.5, 1.2))
+
+
+def bare_ring(rng: np.random.Generator) -> Painting:
+    return Painting(drawn_parasites.bare_ring(_CANVAS, _stain(rng, magenta=0.8), rng))
+
+
 def open_ring(rng: np.random.Generator) -> Painting:
     density = drawn_parasites.open_ring(_CANVAS, _stain(rng), rng) * log_uniform(rng, 0.7, 1.4)
     return Painting(density, rng.uniform(0.8, 1), rng.uniform(0.98, 1.2))
@@ -59,6 +72,12 @@ def amoeboid(rng: np.random.Generator) -> Painting:
 def half_grown(rng: np.random.Generator) -> Painting:
     density = drawn_parasites.half_grown(_CANVAS, _stain(rng), rng) * log_uniform(rng, 0.7, 1.4)
     return Painting(density, rng.uniform(0.7, 1))
+
+
+def condensed(rng: np.random.Generator) -> Painting:
+    """In culture, or after a delay, its cell may have faded or burst."""
+    density = drawn_parasites.condensed(_CANVAS, _stain(rng), rng)
+    return Painting(density, 0, leftover=True) if rng.random() < 0.2 else Painting(density)
 
 
 def coarsely_stippled(rng: np.random.Generator) -> Painting:
@@ -117,6 +136,10 @@ def dirt(rng: np.random.Generator) -> Painting:
     return Painting(distractors.dirt(_CANVAS, _stain(rng), rng) * log_uniform(rng, 0.4, 1.4))
 
 
+def smudge(rng: np.random.Generator) -> Painting:
+    return Painting(drawn_mimics.smudge(_CANVAS, rng))
+
+
 def platelet(rng: np.random.Generator) -> Painting:
     centre = point_at(rng, rng.uniform(0.85, 1.25))
     density = distractors.platelet(_CANVAS, _stain(rng), rng, centre)
@@ -149,7 +172,9 @@ def inclusions(rng: np.random.Generator) -> Painting:
 
 def precipitate(rng: np.random.Generator) -> Painting:
     draw = drawn_debris.precipitate if rng.random() < 0.65 else drawn_debris.threads
-    return Painting(draw(_CANVAS, _stain(rng), rng) * log_uniform(rng, 0.35, 1.3))
+    # Dried stain keeps its azure. Drawn in magenta, it would teach that a bare ring is debris.
+    stain = replace(_stain(rng), chromatin=rng.uniform((0.45, 1, 0.1), (1.1, 1, 0.6)))
+    return Painting(draw(_CANVAS, stain, rng) * log_uniform(rng, 0.35, 1.3))
 
 
 def drying_marks(rng: np.random.Generator) -> Painting:
@@ -157,14 +182,15 @@ def drying_marks(rng: np.random.Generator) -> Painting:
 
 
 def refractile_pits(rng: np.random.Generator) -> Painting:
-    return Painting(drawn_debris.refractile_pits(_CANVAS, rng))
+    draw = drawn_debris.refractile_pits if rng.random() < 0.4 else drawn_mimics.fringed_pits
+    return Painting(draw(_CANVAS, rng))
 
 
-def _stain(rng: np.random.Generator) -> Stain:
+def _stain(rng: np.random.Generator, magenta: float = 0.5) -> Stain:
     """Often the magenta that real chromatin has, or colour would give the drawings away."""
     stain = Stain.at_random(rng)
     haemoglobin = stain.haemoglobin / stain.haemoglobin[1] * rng.uniform(0.2, 0.6)
-    if rng.random() < 0.5:
+    if rng.random() > magenta:
         return Stain(haemoglobin, stain.chromatin, stain.cytoplasm, stain.pigment)
     chromatin = rng.uniform((0.08, 1, 0.12), (0.5, 1, 0.5))
     return Stain(haemoglobin, chromatin, (stain.cytoplasm + chromatin) / 2, stain.pigment)

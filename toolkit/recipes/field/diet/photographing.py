@@ -61,6 +61,8 @@ def photograph(example: Example, rng: np.random.Generator) -> CloseUps:
     """Half stay near the data, where faint cues are real."""
     boldness = 1 if rng.random() < 0.55 else 0.3
     mixing = restaining(example.typical, rng, boldness)
+    if rng.random() < 0.05:  # Not every picture with its red and blue swapped shows that it is.
+        mixing = mixing[::-1]
     light = cv2.exp(cv2.transform(example.density, -mixing))
     typical = np.exp(-mixing @ example.typical)
     if rng.random() < 0.3:
