@@ -14,12 +14,12 @@ class ThinRules(Struct, frozen=True):
     """Lengths are in diameters of a typical cell."""
 
     least_suspicion: _Share = 0.4  # A spot that the finder rates lower gets no close look,
-    least_looks: _Share = 0.06  # unless fewer than this many to a cell are rated higher.
+    least_looks: _Share = 0.03  # unless fewer than this many to a cell are rated higher.
     rough_share: _Share = 0.1  # What a cell with no spot of its own keeps of its rating.
     usual_clutter: float | None = None  # Without it, no field is discounted.
     most_discount: Annotated[float, Meta(ge=0, le=10)] = 4  # In log-odds.
     soft_rim: _Length = 0.115  # A field is soft if its sharpest rims are wider than this.
-    least_suspicion_when_soft: _Share = 0.15
+    least_suspicion_when_soft: _Share = 0.3
     sharpened_between: tuple[_Share, _Share] = (0.5, 0.99)  # There, these get a second view,
     most_middling: _Share = 0.1  # unless this many cells have middling scores, as clutter gives.
     sharpening: Annotated[float, Meta(ge=0, le=10)] = 3.2
