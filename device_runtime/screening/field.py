@@ -64,20 +64,24 @@ class ScreenedField(Findings):
     def white_boxes(self) -> Array:
         return self._in_picture(self.white_view_boxes)
 
+    @property
+    def picture_corners(self) -> Array:
+        return self._at_full_size(self.corners)
+
+    def _at_full_size(self, points: Array) -> Array:
+        return (points + self.view.origin) * self.reduction
+
     def _in_picture(self, boxes: Array) -> Array:
         return (boxes + np.array([*self.view.origin, 0, 0])) * self.reduction
 
     def place(self, position: Position | None = None) -> Place:
-        def at_full_size(points: Array) -> Array:
-            return (points + self.view.origin) * self.reduction
-
         suspects = np.flatnonzero(self.flagged | (self.scores >= _SUSPECT))
         marks = darkest_specks(self.view.pixels, self.view_boxes[suspects], self.diameter)
         boxes, side = self.boxes, self.view.side * self.reduction
         unit = side / SPECKS_ACROSS if self.by_white_cells else typical_size(boxes)
-        centres, specks = box_centres(boxes), at_full_size(self.specks)
-        points = at_full_size(self.corners), specks, centres[self.flagged], centres
-        place = Place.of(unit, *points, box_centres(self.white_boxes), at_full_size(marks))
+        centres, specks = box_centres(boxes), self._at_full_size(self.specks)
+        points = self.picture_corners, specks, centres[self.flagged], centres
+        place = Place.of(unit, *points, box_centres(self.white_boxes), self._at_full_size(marks))
         return replace(place, suspects=suspects, share=self.sharp_share, position=position)
 
 

@@ -15,10 +15,12 @@ from device_runtime.errors import FieldRejectedError, PictureError, SmearkitErro
 from device_runtime.imaging.illumination import LitView
 from device_runtime.model.bundle import Bundle
 from device_runtime.model.provenance import FieldFigures
+from device_runtime.model.reader import box_centres
 from device_runtime.model.thin.finder import CellFinder, FoundCells
 from device_runtime.model.thin.rules import ThinRules
 from device_runtime.reports.rejections import word_error
 from device_runtime.screening.field import ScreenedField, screen_field
+from device_runtime.screening.quality import depths_in
 from device_runtime.system.threads import map_ahead
 from toolkit.datasets.fields import LabelledField
 from toolkit.datasets.matching import match_labels
@@ -35,6 +37,7 @@ class ScoredField:
     boxes: Array = field(default_factory=lambda: np.empty((0, 4)))
     scores: Array = field(default_factory=lambda: np.empty(0))
     stages: Sequence[str | None] = ()  # As the model proposes them.
+    sharp_part: Array | None = None  # Its corners, if the rest of the picture was not counted.
 
     @property
     def flagged(self) -> Array:
@@ -48,6 +51,15 @@ class ScoredField:
     @property
     def parasite_scores(self) -> Array:
         return self.scores[list(self.cell_of_parasite.values())]
+
+    @property
+    def scores_in_counted_blood(self) -> Array:
+        """Of its parasites. One that was not found scores 0, unless its blood was left out too."""
+        sought = np.full(len(self.truth.of("parasitized")), self.accepted)
+        if self.sharp_part is not None:
+            sought = depths_in(self.sharp_part, box_centres(self.truth.boxes("parasitized"))) >= 0
+        sought[list(self.cell_of_parasite)] = False
+        return np.append(self.parasite_scores, np.zeros(sought.sum()))
 
     @cached_property
     def others(self) -> Array:
@@ -93,7 +105,8 @@ def score_field(
     except PictureError as error:
         raise SmearkitError(f"{truth.path}: {word_error(error)}") from error
     found = screened.boxes, screened.scores, bundle.classes.stages(screened.classes)
-    return ScoredField(truth, bundle.threshold, True, *found), screened
+    sharp_part = screened.picture_corners if screened.sharp_share < 1 else None
+    return ScoredField(truth, bundle.threshold, True, *found, sharp_part), screened
 
 
 def score_fields(bundle: Bundle, fields: Sequence[LabelledField]) -> list[ScoredField]:
@@ -203,8 +216,5 @@ def error_rates(groups: Mapping[str, Sequence[ScoredField]], *, left_out: bool) 
 
 
 def laboratory_scores(name: str, fields: Sequence[ScoredField]) -> LaboratoryScores:
-    """In the accepted fields. A parasite that was not found scores 0."""
-    total = total_counts([one for one in fields if one.accepted])
-    unfound = np.zeros(total["parasitized"] - total["parasites_found"])
-    parasites = np.concatenate([unfound, *(one.parasite_scores for one in fields)])
+    parasites = np.concatenate([[], *(one.scores_in_counted_blood for one in fields)])
     return LaboratoryScores.measure(name, parasites, malaria_free(fields))

@@ -62,7 +62,7 @@ def _spoiled(bundle: Bundle, clear: ScoredField) -> dict[str, tuple[ScoredField,
         except FieldRejectedError:
             continue
         zoom = pixels.shape[1] / spoiled.shape[1]
-        corners = (screened.corners + screened.view.origin) * screened.reduction * zoom
+        corners = screened.picture_corners * zoom
         before = clear if screened.sharp_share == 1 else _within(clear, corners)
         after = replace(before, boxes=screened.boxes * zoom, scores=screened.scores, stages=())
         accepted[name] = before, after

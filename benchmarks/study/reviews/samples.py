@@ -53,8 +53,7 @@ class Sample(msgspec.Struct):
         scored, screened = score_field(bundle, field, pixels)
         if not screened:
             return None
-        missed = len(field.of("parasitized")) - len(scored.parasite_scores)
-        self.parasites += [*scored.parasite_scores.tolist(), *[0] * missed]
+        self.parasites += scored.scores_in_counted_blood.tolist()
         self.others += (others := scored.scores[scored.others].tolist())
         if clean_as:
             self.clean.setdefault(clean_as, []).extend(others)

@@ -12,7 +12,7 @@ from device_runtime.model.thick.scout import THUMBNAIL, Scout
 from device_runtime.rejections import Reason
 
 _SPECK_DEPTH = 8
-_SURELY_NOT, _CERTAINLY_NOT = -2, -4  # Log-odds of a thin film.
+_LIKELY_NOT, _SURELY_NOT, _CERTAINLY_NOT = -1, -2, -4  # Log-odds of a thin film.
 _SPARSE = 0.35  # The share of the view that cells cover.
 _DOUBTFUL = 0.85  # The finder's median confidence.
 
@@ -26,7 +26,7 @@ class OtherFilm:
 
         Raises `FieldRejectedError`.
         """
-        limit = _SURELY_NOT if confidence < _DOUBTFUL else _CERTAINLY_NOT
+        limit = _LIKELY_NOT if confidence < _DOUBTFUL else _CERTAINLY_NOT
         if (coverage < _SPARSE or confidence < _DOUBTFUL) and self._is_thick(view, limit):
             raise FieldRejectedError(Reason.THICK_FILM)
 

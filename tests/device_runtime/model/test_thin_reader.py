@@ -90,6 +90,20 @@ def test_a_platelet_on_a_cell_is_told_from_rings(bundle, draw, flags):
     assert screen_field(bundle, field_with(draw)).flagged.sum() == flags
 
 
+@pytest.mark.parametrize("parasite", [drawn_parasites.bare_ring, drawn_parasites.condensed])
+def test_a_parasite_with_no_clear_loop_ranks_above_grit_and_pits(bundle, parasite):
+    def highest(mark):
+        def draw(canvas, stain, rng):
+            return red_cell(canvas, stain) + mark(canvas, stain, rng)
+
+        fields = (screen_field(bundle, field_with(draw, seed)) for seed in range(3))
+        return np.concatenate([np.sort(one.scores)[-len(PLACES) :] for one in fields])
+
+    grit = highest(lambda canvas, _, rng: drawn_mimics.smudge(canvas, rng))
+    pits = highest(lambda canvas, _, rng: drawn_mimics.fringed_pits(canvas, rng))
+    assert np.mean(highest(parasite) > np.quantile([grit, pits], 0.9)) >= 0.8
+
+
 def test_white_cells_are_neither_flagged_nor_counted(bundle):
     screened = screen_field(bundle, field_with(distractors.white_cell))
     assert near_each_place(screened.outlines.centres) == [0] * 6

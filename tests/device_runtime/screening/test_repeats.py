@@ -88,7 +88,7 @@ def test_screen_counts_a_drifting_place_once_and_says_which_cells_repeat(bundle,
     whole = screen_field(bundle, film[:600, :1100].copy())
     result = json.loads(succeeds("screen", tmp_path, "--json"))
     assert result["slide"]["cells"] == pytest.approx(len(whole.scores), rel=0.05)
-    first, copy, moved, *_ = result["fields"]
+    first, copy, *_, moved = result["fields"]  # Sharper views may take over one in between.
     assert (copy["repeat_of"], "repeat_of" in moved) == (first["file"], False)
     assert {cell["repeat"] for cell in copy["cells"]} == {True}
     counted = [c for field in result["fields"] for c in field["cells"] if not c.get("repeat")]

@@ -20,6 +20,8 @@ from device_runtime.screening.slide_map import SlideMap
 from device_runtime.synthetic.fields import draw_field
 from tests.support.stations import station
 from tests.support.thick_films import thick_field
+from toolkit.datasets.fields import Label, LabelledField
+from toolkit.evaluation.field_metrics import ScoredField
 
 
 def with_blurred_rim(pixels, sigma):
@@ -133,3 +135,13 @@ def test_soft_cells_among_which_parasites_do_show_are_counted(infected, inside, 
     assert counted_part(lit_view(infected.pixels), sharp, flags)[1] == pytest.approx(
         share, abs=0.01
     )
+
+
+def test_a_parasite_in_blood_that_was_left_out_is_no_miss_for_the_limit(tmp_path):
+    labels = [Label("parasitized", (x, 40, 20, 20)) for x in (10, 50, 200)]
+    truth = LabelledField(tmp_path, "here", "", labels)
+    whole = ScoredField(truth, 0.5, True, np.array([(10, 40, 20, 20)]), np.array([0.9]))
+    part = replace(whole, sharp_part=np.array([(0, 0), (100, 0), (100, 100), (0, 100)]))
+    assert whole.scores_in_counted_blood.tolist() == [0.9, 0, 0]
+    assert part.scores_in_counted_blood.tolist() == [0.9, 0]
+    assert not len(ScoredField(truth, 0.5).scores_in_counted_blood)

@@ -2,7 +2,7 @@
 
 from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -22,12 +22,21 @@ from toolkit.recipes.shared.efficientnet import pretrained_maps
 from toolkit.recipes.shared.layers import Networks, fit
 
 CLOSE_LOOK = Preprocessing(IN_SURROUNDINGS, SIDE)
-_STEPS, _BATCH, _PEAK_RATE = 30_000, 32, 6e-4
+_BATCH = 32
 _AGREEMENT = 2  # More steadies the scores further, but lowers those of faint rings.
-_MINE_AT = (0.15, 0.5)  # Shares of the training at which hard cells are looked for.
 _ENLARGED = 96  # The pretrained filters make more of a grain of pigment at this size.
 _MINED = (Kind.LONE_INFECTED, Kind.LONE_HEALTHY, Kind.INFECTED, Kind.HEALTHY, Kind.ODD, Kind.WHITE)
 _TEACHES_FROM = 0.3  # The share of the training after which its odds are worth learning from.
+
+
+class Course(NamedTuple):
+    steps: int
+    peak_rate: float
+    mine_at: tuple[float, ...]  # Shares of the steps at which hard cells are looked for.
+    is_last: bool = False
+
+
+MAIN_COURSE, LAST_COURSE = Course(30_000, 6e-4, (0.15, 0.5)), Course(2000, 2e-4, (0,), is_last=True)
 
 
 def build_close_look(weights: Path) -> Networks:
@@ -78,14 +87,16 @@ def turned(inputs: Array, symmetry: int) -> Array:
     return np.rot90(inputs, symmetry, (1, 2))[:, :: -1 if symmetry > 3 else 1]
 
 
-def train_close_look(classifier: Any, diet: Diet, seed: int, effort: float) -> Lessons:
+def train_close_look(
+    classifier: Any, diet: Diet, course: Course, seed: int, effort: float
+) -> Lessons:
     """`effort` scales the number of steps. Returns what it made of its later examples."""
-    steps = max(2, int(_STEPS * effort))
+    steps = max(2, int(course.steps * effort))
     keras.utils.set_random_seed(seed)
     notebook = Notebook(skipped=int(_TEACHES_FROM * steps))
-    examples = Examples(diet, seed)
+    examples = Examples(diet, seed, last_course=course.is_last)
     pools, symmetries = examples.pools, cycle(range(1, 8))
-    mining_steps = {int(share * steps) for share in _MINE_AT}
+    mining_steps = {int(share * steps) for share in course.mine_at}
 
     errors = {kind: np.ones(len(pools[kind].specimens)) for kind in pools.keys() & _MINED}
 
@@ -105,8 +116,8 @@ def train_close_look(classifier: Any, diet: Diet, seed: int, effort: float) -> L
     def note(logits: Array) -> None:
         notebook.answer(np.mean(np.split(logits, 2), axis=0))
 
-    title = "close look"
-    fit(classifier, next_batch, paired_loss, steps, _PEAK_RATE, title, mine_hard_cells, note)
+    rate, title = course.peak_rate, "close look"
+    fit(classifier, next_batch, paired_loss, steps, rate, title, mine_hard_cells, note)
     return notebook.lessons()
 
 

@@ -123,7 +123,7 @@ class _Trainer:
         training, validation = parts[TRAINING], parts[VALIDATION]
         trained = stages.Stages(training, self.seed, self.effort, share)
         finder, networks = trained.networks(self.pretrained)
-        examples = Examples(trained.diet, self.seed + 1)
+        examples = Examples(trained.diet, self.seed + 1, last_course=True)
         close = deployable(networks, examples, self.head, self.seed, effort)
         checked = self.parts[TEST].sample(_CHECK_CELLS, self.seed)
         inputs = CLOSE_LOOK([cell.pixels() for cell in checked.cells])

@@ -16,7 +16,13 @@ from device_runtime.model.thin.finder import CellFinder
 from device_runtime.system.files import cache_dir
 from toolkit.datasets.fields import LabelledField
 from toolkit.datasets.splits import Part
-from toolkit.recipes.field.close_look import build_close_look, train_close_look
+from toolkit.recipes.field.close_look import (
+    LAST_COURSE,
+    MAIN_COURSE,
+    Course,
+    build_close_look,
+    train_close_look,
+)
 from toolkit.recipes.field.diet.composing import Diet
 from toolkit.recipes.field.diet.specimens import field_specimens, lone_specimens
 from toolkit.recipes.field.finder.lessons import Lessons
@@ -115,11 +121,13 @@ class Stages:
         notes = cache_dir() / self._name("lessons.npz", *inputs)
         keras.utils.set_random_seed(self.seed)
         extractor, classifier = build_close_look(pretrained)
-        trained_once(
-            classifier,
-            self._name("close-look", *inputs),
-            lambda: np.savez(notes, *train_close_look(classifier, self.diet, self.seed, effort)),
-        )
+
+        def taught(course: Course, seed: int) -> Lessons:
+            return train_close_look(classifier, self.diet, course, seed, effort)
+
+        main, last = (self._name(stage, *inputs) for stage in ("close-look", "last-course"))
+        trained_once(classifier, main, lambda: np.savez(notes, *taught(MAIN_COURSE, self.seed)))
+        trained_once(classifier, last, lambda: taught(LAST_COURSE, self.seed + 2))
         with np.load(notes) as stored:
             lessons = Lessons(*stored.values())
         finder, steps = self._cell_finder(), _SUSPICION_STEPS * effort

@@ -18,7 +18,8 @@ from toolkit.recipes.field.diet.specimens import Kind
 _ARTEFACT, _WHITE_CELL = Truth((CellClass.ARTEFACT,), 0.005), Truth((CellClass.WHITE_CELL,))
 _YOUNG = CellClass.RING, CellClass.TROPHOZOITE
 _DEBRIS = paintings.dirt, paintings.precipitate, paintings.smudge
-_PAINTED: list[tuple[float, Painter, Truth]] = [
+_Painted = list[tuple[float, Painter, Truth]]
+_PAINTED: _Painted = [
     (2, paintings.open_ring, RING),
     (1.5, paintings.amoeboid, Truth(_YOUNG, 0.01)),
     (2, paintings.half_grown, sure_of(*_YOUNG, doubt=0.02)),
@@ -42,16 +43,22 @@ _PAINTED: list[tuple[float, Painter, Truth]] = [
     (0.7, paintings.white_cell, _WHITE_CELL),
     (1.2, paintings.white_cell_cytoplasm, _WHITE_CELL),
 ]
+_LAST_COURSE: _Painted = [
+    (7, paintings.magenta_crystals, _ARTEFACT),
+    (3, paintings.mature, sure_of(*GROWN)),
+]
+"""Only their shape tells these crystals from bare rings, so they come once those are learnt."""
 
 
 class Examples:
     """An endless, seeded mixture."""
 
-    def __init__(self, diet: Diet, seed: int) -> None:
+    def __init__(self, diet: Diet, seed: int, *, last_course: bool = False) -> None:
         self._rng = np.random.default_rng(seed)
         self._composer = Composer(diet, self._rng)
         self.pools = self._composer.pools
-        shares, self._makers = zip(*_mixture(self._composer), strict=True)
+        painted = _PAINTED + _LAST_COURSE if last_course else _PAINTED
+        shares, self._makers = zip(*_mixture(self._composer, painted), strict=True)
         self._shares = np.cumsum(shares)
 
     def batch(self, size: int) -> tuple[CloseUps, list[Truth]]:
@@ -75,7 +82,7 @@ class Examples:
         return example
 
 
-def _mixture(make: Composer) -> list[tuple[float, Callable[[], Example]]]:
+def _mixture(make: Composer, painted: _Painted) -> list[tuple[float, Callable[[], Example]]]:
     """Shares, of any sum. What the data cannot supply is left out."""
     of_kind: list[tuple[float, Kind, Callable[[Kind], Example]]] = [
         (14.3, Kind.LONE_INFECTED, partial(make.real, hard=0.4)),
@@ -102,7 +109,7 @@ def _mixture(make: Composer) -> list[tuple[float, Callable[[], Example]]]:
     ]
     return [
         *((share, partial(maker, kind)) for share, kind, maker in of_kind if kind in make.pools),
-        *((share, partial(make.painted, paint, truth)) for share, paint, truth in _PAINTED),
+        *((share, partial(make.painted, paint, truth)) for share, paint, truth in painted),
         (6, partial(make.with_drawn_ring, paintings.ring)),
         (5, partial(make.with_drawn_ring, paintings.bare_ring)),
         (2, partial(make.with_drawn_ring, paintings.bare_ring, 0.85)),

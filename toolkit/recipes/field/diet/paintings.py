@@ -177,6 +177,11 @@ def precipitate(rng: np.random.Generator) -> Painting:
     return Painting(draw(_CANVAS, stain, rng) * log_uniform(rng, 0.35, 1.3))
 
 
+def magenta_crystals(rng: np.random.Generator) -> Painting:
+    density = drawn_debris.precipitate(_CANVAS, _stain(rng, magenta=1), rng)
+    return Painting(density * log_uniform(rng, 0.3, 1))
+
+
 def drying_marks(rng: np.random.Generator) -> Painting:
     return Painting(drawn_debris.drying_marks(_CANVAS, _stain(rng), rng))
 
