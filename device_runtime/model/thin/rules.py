@@ -22,7 +22,7 @@ class ThinRules(Struct, frozen=True):
     least_suspicion_when_soft: _Share = 0.15
     sharpened_between: tuple[_Share, _Share] = (0.5, 0.99)  # There, these get a second view,
     most_middling: _Share = 0.1  # unless this many cells have middling scores, as clutter gives.
-    sharpening: Annotated[float, Meta(ge=0, le=10)] = 1.5
+    sharpening: Annotated[float, Meta(ge=0, le=10)] = 3.2
     reach: _Length = 0.15  # How far beyond a cell's outline its parasite may lie.
     disc: _Length = 0.55  # The radius at which a spot outside every outline is seen by itself.
     disc_on_body: _Length = 0.8  # A disc this near to something likelier is a part of that,
