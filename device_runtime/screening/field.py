@@ -7,6 +7,7 @@ import numpy as np
 
 from device_runtime.array_types import Array
 from device_runtime.counting.clarity import Clarity
+from device_runtime.counting.rates import log_odds
 from device_runtime.errors import FieldRejectedError, RejectionError
 from device_runtime.imaging.colour_order import may_be_swapped
 from device_runtime.imaging.files.pictures import PictureSource, read_picture
@@ -128,7 +129,8 @@ def _in_true_colours(
         other = view.with_red_and_blue_swapped()
         with suppress(FieldRejectedError):
             readings.append((other, bundle.reader.look(other, given)))
-    return max(readings, key=lambda one: one[1].scores[one[1].scores >= _SUSPECT].sum())
+    # Scores near 1 hardly differ, and their odds do.
+    return max(readings, key=lambda one: log_odds(one[1].scores).clip(0).sum())
 
 
 def _counted(
